@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+export DVC_NO_ANALYTICS := 1
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: setup demo test lint speed lock
+
+setup: .venv/.installed
+
+.venv/.installed: requirements.lock pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --no-deps --no-compile -r requirements.lock
+	$(PIP) --no-deps --no-build-isolation -e .
+	touch $@
+
+demo: setup
+	$(BIN)/ilb run
+
+test: setup
+	$(BIN)/pytest -n 2 -q
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/.peers: .venv/.installed requirements-peers.lock
+	$(PIP) --no-deps -r requirements-peers.lock
+	touch $@
+
+speed: .venv/.peers
+	$(BIN)/python -m benchmarks.speed
+
+# Needs uv. Its output names no download hosts, and plain pip installs it.
+COMPILE := uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
+lock:
+	$(COMPILE) --extra dev --extra dask --extra launchers --extra pipeline -o requirements.lock
+	$(COMPILE) --extra peers -c requirements.lock -o requirements-peers.lock

@@ -1,0 +1,5 @@
+import sys
+
+from ilb.cli import main
+
+sys.exit(main())

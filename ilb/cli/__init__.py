@@ -1,0 +1,51 @@
+"""The `ilb` command. A command's module is imported only when it runs, which keeps `--help` instant."""
+
+import os
+import sys
+from importlib import import_module
+
+from ilb import __version__
+from ilb.errors import InputError
+
+COMMANDS = {
+    "run": "run one configuration, or a sweep with -m",
+    "report": "rebuild the figures, report.html and the MLflow runs from a results folder",
+    "ui": "open the MLflow UI on loopback",
+    "list": "show the instances, demonstrators and methods, and what each method may see",
+    "estimate": "recover the reward from your own log",
+    "simulate": "write one demonstration as arms.csv, pulls.csv and truth.json",
+    "complexity": "compute a PAC instance's complexity and sample budget",
+    "data": "download and list the public rating sets",
+}
+
+
+def _usage() -> str:
+    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: ilb COMMAND [ARGUMENTS]\n\nInverse linear bandits and PAC contextual bandits.\n\n"
+        f"{commands}\n\n`ilb COMMAND --help` describes a command."
+    )
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Exit codes: 0 done, 1 a trial or a write failed, 2 bad input, 130 interrupted."""
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name in ("-h", "--help", "--version"):
+        print(f"ilb {__version__}" if name == "--version" else _usage())
+        return 0
+    try:
+        if name not in COMMANDS:
+            raise InputError(f"unknown command {name!r}; choose from {', '.join(COMMANDS)}")
+        return int(import_module(f"ilb.cli.{name}").main(arguments))
+    except InputError as error:
+        print(f"ilb: {error}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        print(f"ilb: {error.filename or name}: {error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nilb: interrupted", file=sys.stderr)
+        return 130

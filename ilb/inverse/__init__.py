@@ -1,0 +1,1 @@
+"""Inverse linear bandits: recover a reward from the arms that a learner pulled."""

@@ -1,0 +1,1 @@
+"""Learners whose pulls the estimators read, a file each."""

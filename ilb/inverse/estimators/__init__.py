@@ -1,0 +1,1 @@
+"""Estimators of the reward, a file each."""

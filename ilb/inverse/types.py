@@ -1,0 +1,168 @@
+"""What an estimator is given, and what it returns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Protocol, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ilb.errors import require
+from ilb.numerics.arrays import Floats, Ints, frozen_floats, frozen_ints
+
+Verdict = Literal["ok", "ranking_only", "not_identifiable"]
+
+MAX_ROUNDS = 2**62
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    """A linear bandit: arm i has mean reward `arms[i] @ theta`."""
+
+    arms: Floats
+    theta: Floats
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arms", frozen_floats(self.arms, "arms", 2))
+        object.__setattr__(self, "theta", frozen_floats(self.theta, "theta", 1))
+        require(self.arms.size, "an instance needs at least one arm and one feature")
+        d = self.arms.shape[1]
+        require(len(self.theta) == d, f"theta has {len(self.theta)} entries, but the arms have {d} features")
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.arms @ self.theta
+
+
+@dataclass(frozen=True, eq=False)
+class Demonstration:
+    """A learner's pulls, as runs: arm `pulled[i]` was pulled `counts[i]` times in a row.
+
+    Neighbouring runs of one arm are merged, so how a log was cut up reveals nothing.
+    """
+
+    arms: Floats
+    pulled: Ints
+    counts: Ints
+
+    def __post_init__(self) -> None:
+        arms = frozen_floats(self.arms, "arms", 2)
+        pulled, counts = frozen_ints(self.pulled, "pulled", 1), frozen_ints(self.counts, "counts", 1)
+        require(arms.size, "a demonstration needs at least one arm and one feature")
+        require(len(pulled) == len(counts), "pulled and counts must have the same length")
+        require(len(pulled), "a demonstration needs at least one pull")
+        require(pulled.min() >= 0 and pulled.max() < len(arms), f"pulled must lie in 0 to {len(arms) - 1}")
+        require(counts.min() > 0, "counts must be positive")
+        require(counts.sum(dtype=float) <= MAX_ROUNDS, "a demonstration can have at most 2^62 rounds")
+        changes = pulled[1:] != pulled[:-1]
+        if not changes.all():
+            starts = np.flatnonzero(np.concatenate(([True], changes)))
+            pulled, counts = pulled[starts], np.add.reduceat(counts, starts)
+        self._set(arms, pulled, counts)
+
+    def _set(self, arms: Floats, pulled: Ints, counts: Ints) -> None:
+        for name, array in (("arms", arms), ("pulled", pulled), ("counts", counts)):
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
+    @classmethod
+    def from_pulls(cls, arms: ArrayLike, pulls: ArrayLike) -> "Demonstration":
+        """From one arm index per round."""
+        pulls = frozen_ints(pulls, "pulls", 1)
+        return cls(frozen_floats(arms, "arms", 2), pulls, np.broadcast_to(np.int64(1), pulls.shape))
+
+    @property
+    def d(self) -> int:
+        return self.arms.shape[1]
+
+    @cached_property
+    def ends(self) -> Ints:
+        """The round, counted from 1, at which each run ends."""
+        ends = np.cumsum(self.counts)
+        ends.flags.writeable = False
+        return ends
+
+    @property
+    def rounds(self) -> int:
+        return int(self.ends[-1])
+
+    @cached_property
+    def totals(self) -> Ints:
+        """How often each arm was pulled."""
+        totals = np.zeros(len(self.arms), dtype=np.int64)
+        np.add.at(totals, self.pulled, self.counts)
+        totals.flags.writeable = False
+        return totals
+
+    def prefix(self, rounds: int) -> "Demonstration":
+        """The first `rounds` rounds."""
+        require(1 <= rounds <= self.rounds, f"a prefix must have 1 to {self.rounds} rounds, not {rounds}")
+        if rounds == self.rounds:
+            return self
+        last = int(np.searchsorted(self.ends, rounds))
+        counts = self.counts[: last + 1].copy()
+        counts[-1] -= self.ends[last] - rounds
+        prefix = object.__new__(Demonstration)
+        # A copy, since a view would keep the later pulls within an estimator's reach.
+        prefix._set(self.arms, self.pulled[: last + 1].copy(), counts)
+        return prefix
+
+
+@dataclass(frozen=True)
+class BestReward:
+    """The best arm's mean reward lies in [mu − kappa, mu]."""
+
+    mu: float
+    kappa: float = 0.0
+
+    def __post_init__(self) -> None:
+        require(math.isfinite(self.mu), f"the best reward must be finite, not {self.mu}")
+        require(0 <= self.kappa < math.inf, f"kappa must be finite and at least 0, not {self.kappa}")
+
+    @property
+    def low(self) -> float:
+        return self.mu - self.kappa
+
+    @property
+    def middle(self) -> float:
+        return self.mu - self.kappa / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """An estimator's answer.
+
+    Under `ranking_only`, `theta` is a direction; under `not_identifiable` it is None. Intervals are
+    90% ones, as rows of (low, high), with NaN for what the log cannot tell. `unspanned` has an
+    orthonormal row for each direction that the pulls say nothing about; `theta` is zero along them.
+    """
+
+    theta: Floats | None
+    verdict: Verdict = "ok"
+    reason: str = ""
+    learner: str = ""
+    theta_intervals: Floats | None = None
+    reward_intervals: Floats | None = None
+    unspanned: Floats | None = None
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(self.verdict in get_args(Verdict), f"verdict must be one of {get_args(Verdict)}")
+        require(
+            (self.theta is None) == (self.verdict == "not_identifiable"),
+            "theta must be None exactly when the verdict is not_identifiable",
+        )
+        if self.theta is not None:
+            object.__setattr__(self, "theta", frozen_floats(self.theta, "theta", 1))
+
+
+class Estimator(Protocol):
+    """Maps a demonstration, and the best reward if it is known, to an `Estimate`.
+
+    `given` holds only what the estimator declares in two optional attributes: `needs`, the names it
+    cannot do without, and `hints`, those it uses when the user offers them. docs/own-method.md lists both.
+    """
+
+    def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate: ...

@@ -1,0 +1,1 @@
+"""PAC contextual bandits: find a near-best policy with a guarantee."""
