@@ -110,6 +110,15 @@ class Demonstration:
         return prefix
 
 
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """A log that was made elsewhere, on an instance that is known."""
+
+    instance: Instance
+    log: Demonstration
+    noise: float | None = None
+
+
 @dataclass(frozen=True)
 class BestReward:
     """The best arm's mean reward lies in [mu − kappa, mu]."""

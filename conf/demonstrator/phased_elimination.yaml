@@ -1,0 +1,9 @@
+_target_: ilb.inverse.demonstrators.phased_elimination.PhasedElimination
+delta: ${delta}
+phases: ${phases}
+scale: 1.0
+ridge: 1.0
+uniform: 0.0
+shuffle: false
+free_intercept: false
+tolerance: 0.001

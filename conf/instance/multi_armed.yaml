@@ -1,0 +1,3 @@
+_target_: ilb.inverse.instances.MultiArmed
+task: inverse
+arms: ${d}

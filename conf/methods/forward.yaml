@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.forward.Forward
+task: inverse
+ridge: 1.0

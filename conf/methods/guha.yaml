@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.guha.Guha
+task: inverse
+iota: 0.8

@@ -1,0 +1,2 @@
+_target_: ilb.inverse.estimators.guha_all.GuhaAll
+task: inverse

@@ -1,0 +1,2 @@
+_target_: ilb.inverse.estimators.lp_unified.LpUnified
+task: inverse

@@ -1,0 +1,2 @@
+_target_: ilb.inverse.estimators.top_arm.TopArm
+task: inverse

@@ -1,0 +1,61 @@
+"""Linear programs with many rows and few variables, on OR-Tools' GLOP."""
+
+import numpy as np
+from ortools.linear_solver.python import model_builder_helper as ortools
+from scipy.optimize import linprog
+from scipy.sparse import csr_matrix
+
+from ilb.numerics.arrays import Floats, Ints
+
+# Rows are expected to be scaled so that a violation this small does not matter.
+TOLERANCE = 1e-7
+INFEASIBLE = 2  # SciPy's status
+
+
+def minimize(cost: Floats, rows: Floats, limits: Floats, lower: Floats, start: Ints) -> Floats | None:
+    """Minimise cost·x subject to rows·x ≤ limits and x ≥ lower.
+
+    Solves with the rows in `start`, then adds the most violated until none is left. The program must
+    be bounded on `start`. Returns None if it is infeasible.
+    """
+    working = np.zeros(len(rows), dtype=bool)
+    working[start] = True
+    while True:
+        x = _glop(cost, rows[working], limits[working], lower)
+        if x is None:
+            return _highs(cost, rows, limits, lower)
+        violation = rows @ x - limits
+        violated = np.flatnonzero((violation > TOLERANCE) & ~working)
+        if not len(violated):
+            return x
+        working[violated[np.argsort(-violation[violated], kind="stable")[: 3 * len(cost)]]] = True
+
+
+def _glop(cost: Floats, rows: Floats, limits: Floats, lower: Floats) -> Floats | None:
+    """None unless GLOP reports an optimum and the residuals bear it out."""
+    height, width = rows.shape
+    matrix = csr_matrix(
+        (rows.ravel(), np.tile(np.arange(width, dtype=np.int32), height), np.arange(0, rows.size + 1, width)),
+        shape=rows.shape,
+    )
+    model = ortools.ModelBuilderHelper()
+    model.fill_model_from_sparse_data(
+        lower, np.full(width, np.inf), cost, np.full(height, -np.inf), limits, matrix
+    )
+    solver = ortools.ModelSolverHelper("glop")
+    # These programs are small, dense and already scaled: presolve only costs time.
+    solver.set_solver_specific_parameters("use_preprocessing:false use_scaling:false use_dual_simplex:true")
+    solver.solve(model)
+    if solver.status() != ortools.SolveStatus.OPTIMAL:
+        return None
+    x = solver.variable_values()
+    return x if (rows @ x - limits).max() <= TOLERANCE else None
+
+
+def _highs(cost: Floats, rows: Floats, limits: Floats, lower: Floats) -> Floats | None:
+    result = linprog(cost, rows, limits, bounds=[(bound, None) for bound in lower])
+    if result.status == INFEASIBLE:
+        return None
+    if not result.success:
+        raise ArithmeticError(f"neither GLOP nor HiGHS solved the linear program: {result.message}")
+    return result.x
