@@ -1,0 +1,160 @@
+"""The `ratings` instance: items' factors are the arms, and a user's factors are θ."""
+
+import hashlib
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import scipy
+from scipy.sparse import csr_array
+
+from ilb.errors import InputError, require
+from ilb.inverse.types import Instance
+from ilb.io import limits
+from ilb.io.cache import Arrays, cached_arrays, sha256_of
+from ilb.io.downloads import resolve
+from ilb.io.ratings import LAYOUTS, TITLES, read_ratings
+from ilb.io.tables.containers import locate
+from ilb.numerics import als
+from ilb.numerics.arrays import Floats, Ints
+
+SELECTIONS = ("most_active", "random")
+
+
+@dataclass(frozen=True, eq=False)
+class RatingFactors:
+    arms: Floats
+    users: Floats
+    normalize: bool
+    sha256: str
+    # The paper's N(0, 0.02), read as a variance.
+    noise: float = math.sqrt(0.02)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.arms.shape
+
+    def sample(self, rng: np.random.Generator) -> Instance:
+        arms, theta = self.arms, self.users[rng.integers(len(self.users))]
+        if self.normalize:
+            arms = arms / np.sqrt(np.square(arms).sum(axis=1).max())
+            theta = theta / np.abs((arms * theta).sum(axis=1)).max()
+        return Instance(arms, theta)
+
+
+def load(
+    path: str,
+    d: int = 8,
+    users: int = 6000,
+    items: int = 4000,
+    select: str = "most_active",
+    normalize: bool = True,
+    regularization: float = 0.01,
+    iterations: int = 20,
+    tolerance: float = 1e-4,
+    seed: int = 0,
+    layout: str = "auto",
+    user_column: str | None = None,
+    item_column: str | None = None,
+    rating_column: str | None = None,
+    decimal: str | None = None,
+) -> RatingFactors:
+    """Factorises a file of ratings, or a set that `ilb data` downloaded. docs/ratings.md has the settings."""
+    require(1 <= d <= limits.FACTORS, f"d must be 1 to {limits.FACTORS} for ratings, not {d}")
+    for name, value, least in (
+        ("users", users, 1),
+        ("items", items, 2),
+        ("iterations", iterations, 1),
+        ("seed", seed, 0),
+    ):
+        require(value >= least, f"instance.{name} must be at least {least}, not {value}")
+    require(0 < regularization < math.inf, f"instance.regularization must be positive, not {regularization}")
+    require(0 <= tolerance < math.inf, f"instance.tolerance must be at least 0, not {tolerance}")
+    require(select in SELECTIONS, f"instance.select must be {' or '.join(SELECTIONS)}, not {select!r}")
+    require(layout in LAYOUTS, f"instance.layout must be one of {', '.join(LAYOUTS)}, not {layout!r}")
+    file, part = locate(resolve(str(path)), TITLES)
+    require(file.is_file(), f"{path}: ratings must come from a file, as they are read more than once")
+    sha256 = sha256_of(file)
+    columns = [None if name is None else str(name) for name in (user_column, item_column, rating_column)]
+
+    def compute() -> Arrays:
+        ratings = read_ratings(f"{file}#{part}" if part else file, layout, *columns, decimal)
+        rng = np.random.default_rng(seed)
+        matrix = _subset(ratings.matrix, users, items, rng if select == "random" else None)
+        require(
+            matrix.shape[1] >= 2 and matrix.data.any(),
+            f"{path}: the chosen users rated fewer than two of the chosen items, or rated all 0; "
+            "raise instance.users and instance.items, or use instance.select=most_active",
+        )
+        try:
+            thetas, arms = als.factorise(matrix, d, rng, regularization, iterations, tolerance)
+        except np.linalg.LinAlgError as error:
+            raise InputError(f"{path}: the factorisation failed; raise instance.regularization") from error
+        # One who rated everything 0 has θ = 0, and an error relative to that means nothing.
+        thetas = thetas[thetas.any(axis=1)]
+        require(len(thetas), f"{path}: all factors vanished; lower instance.regularization")
+        return {
+            "arms": arms,
+            "users": thetas,
+            "warnings": np.array(ratings.warnings + _sparsity(matrix, d), dtype=str),
+        }
+
+    settings = (
+        sha256,
+        part,
+        d,
+        users,
+        items,
+        select,
+        regularization,
+        iterations,
+        tolerance,
+        seed,
+        layout,
+        columns,
+        decimal,
+    )
+    arrays = cached_arrays("factors", hashlib.sha256(repr(settings).encode() + _code()).hexdigest(), compute)
+    for warning in arrays["warnings"]:
+        warnings.warn(f"{path}: {warning}", stacklevel=2)
+    return RatingFactors(arrays["arms"], arrays["users"], normalize, sha256)
+
+
+def _code() -> bytes:
+    """All that decides the factors besides the file and the settings."""
+    here = Path(__file__)
+    files = [
+        here,
+        here.with_name("ratings.py"),
+        Path(als.__file__),
+        *sorted(here.with_name("tables").glob("*.py")),
+    ]
+    return b"".join(file.read_bytes() for file in files) + f"{np.__version__} {scipy.__version__}".encode()
+
+
+def _subset(matrix: csr_array, users: int, items: int, rng: np.random.Generator | None) -> csr_array:
+    """The most active users and items, or random ones, less any that are then left with no rating."""
+
+    def pick(activity: Ints, count: int) -> Ints:
+        order = np.argsort(-activity, kind="stable") if rng is None else rng.permutation(len(activity))
+        return np.sort(order[:count])
+
+    def per_item(matrix: csr_array) -> Ints:
+        return np.bincount(matrix.indices, minlength=matrix.shape[1])
+
+    matrix = matrix[pick(np.diff(matrix.indptr), users)][:, pick(per_item(matrix), items)]
+    matrix = matrix[np.flatnonzero(np.diff(matrix.indptr))][:, np.flatnonzero(per_item(matrix))]
+    matrix.sort_indices()
+    return matrix
+
+
+def _sparsity(matrix: csr_array, d: int) -> list[str]:
+    per_user, per_item = (matrix.nnz / size for size in matrix.shape)
+    if min(per_user, per_item) >= d:
+        return []
+    return [
+        f"the chosen ratings are too sparse for {d} factors: {per_user:.1f} per user and {per_item:.1f} per item; "
+        "lower d, instance.users or instance.items, or use a denser set"
+    ]

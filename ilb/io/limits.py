@@ -1,0 +1,13 @@
+"""The largest inputs that ilb accepts. docs/own-log.md and docs/ratings.md list them."""
+
+ROWS = 100_000_000
+COLUMNS = 10_000
+ARMS = 1_000_000
+FEATURES = 5_000
+# Arms times features: 800 MB of numbers.
+ARM_CELLS = 100_000_000
+LINE_BYTES = 32 * 2**20
+UNPACKED_BYTES = 64 * 2**30
+# Workbooks and JSON documents cannot be read piece by piece.
+DOCUMENT_BYTES = 2**30
+FACTORS = 128
