@@ -1,0 +1,15 @@
+defaults:
+  - _self_
+  - task: inverse
+  - backend: local
+  - experiment: null
+
+methods: null # a list of names; null runs the task's default methods
+method: {} # settings of one method, as in method.guha.iota=0.5
+grids: [] # an experiment's sweeps, each a line of overrides
+trials: 20
+seed: 0
+n_jobs: -1 # worker processes; -1 is one per core
+time_limit: null # seconds for one method on one trial
+output: results
+recompute: false

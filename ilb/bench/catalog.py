@@ -31,7 +31,9 @@ class Catalog:
         catalog = cls(tuple(dict.fromkeys(Path(folder).resolve() for folder in folders)))
         for folder in catalog.folders:
             require(folder.is_dir(), f"--config-dir {folder}: no such folder")
-            require(any((folder / group).is_dir() for group in GROUPS), f"{folder} has none of {_listed(GROUPS)}")
+            require(
+                any((folder / group).is_dir() for group in GROUPS), f"{folder} has none of {_listed(GROUPS)}"
+            )
             places = (folder, *(folder / group for group in GROUPS), folder.parent, Path.cwd())
             sys.path += [str(place) for place in places if place.is_dir() and str(place) not in sys.path]
         for group in GROUPS:

@@ -91,7 +91,9 @@ def _convert(key: str, value: Any, annotation: Any) -> Any:
         return value
     import pydantic
 
-    require(not (isinstance(value, bool) and annotation in (int, float)), f"{key} must be a number, not {value}")
+    require(
+        not (isinstance(value, bool) and annotation in (int, float)), f"{key} must be a number, not {value}"
+    )
     try:
         adapter = pydantic.TypeAdapter(annotation, config=pydantic.ConfigDict(coerce_numbers_to_str=True))
         converted = adapter.validate_python(value)

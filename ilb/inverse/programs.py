@@ -36,7 +36,7 @@ class LastPulls:
 
     def phase_widths(self, phase_ends: Ints) -> Floats:
         """2^−ℓ."""
-        return 0.5 ** (np.searchsorted(phase_ends, self.rounds) + 1)
+        return np.ldexp(0.5, -np.searchsorted(phase_ends, self.rounds))
 
     def time_widths(self) -> Floats:
         """√(d²/t)."""

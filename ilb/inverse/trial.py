@@ -128,10 +128,10 @@ def expected_totals(
 
 
 def _score(world: World, point: Checkpoint, estimator: Estimator) -> Row:
-    row: Row = {"sees": " ".join(getattr(estimator, "needs", ()))}
+    row: Row = {"sees": ", ".join(getattr(estimator, "needs", ()))}
     try:
         given = declared(estimator, {**point.facts, "rng": world.seeds("estimator")})
-        row["sees"] = " ".join(name for name in given if name != "rng")
+        row["sees"] = ", ".join(name for name in given if name != "rng")
         estimate = estimator(point.log, world.best, given)
     except NotApplicable as reason:
         return row | {"status": "skipped", "reason": str(reason)}

@@ -51,7 +51,7 @@ class Guha:
     def _tests(
         self, arms: Floats, best_arm: Floats, axis: Floats, width: float, theta_norm: float
     ) -> tuple[Bools, Bools]:
-        """Which arms, seen in the plane of the best arm and the axis, point away; which lie near that plane."""
+        """In the plane of the best arm and the axis: which arms point away, and which lie near it."""
         plane = np.vstack((best_arm, axis))
         shadows = arms @ np.linalg.pinv(plane, 1e-10) @ plane
         lengths = np.linalg.norm(shadows, axis=1) * np.linalg.norm(best_arm)

@@ -1,0 +1,2 @@
+name: dask
+address: null # of a scheduler; null starts a cluster on loopback

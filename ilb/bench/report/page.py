@@ -1,0 +1,96 @@
+"""report.html: one page that needs no other file and no network."""
+
+import base64
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ilb.bench.report.plots import Plot, plot_name
+from ilb.bench.report.style import look
+from ilb.bench.report.table import cells, headings, number
+from ilb.bench.results import OUTCOMES, Result, spell, title, varying
+from ilb.bench.statistics import Interval
+
+
+@dataclass(frozen=True)
+class Section:
+    """One task's part of the page."""
+
+    results: Sequence[Result]
+    looks: Mapping[str, int]
+    sweeps: Sequence[Plot]
+
+
+def report_page(sections: Sequence[Section], figures: Path) -> str:
+    def image(name: str) -> str:
+        return "data:image/png;base64," + base64.b64encode((figures / f"{name}.png").read_bytes()).decode()
+
+    origins = Counter(
+        json.dumps(entry.provenance) for s in sections for result in s.results for entry in result.entries
+    )
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    )
+    return templates.get_template("page.html").render(
+        sections=[_section(section) for section in sections],
+        origins=[json.loads(origin) | {"count": count} for origin, count in origins.items()],
+        image=image,
+    )
+
+
+def _section(section: Section) -> dict[str, Any]:
+    results, first = section.results, section.results[0]
+    swept = varying(results)
+    return {
+        "task": first.axes["task"],
+        "metric": first.task.metric.label,
+        "references": first.task.references,
+        "colours": {name: look(index)["color"] for name, index in section.looks.items()},
+        "overall": _overall(results) if len(results) > 1 else None,
+        "sweeps": section.sweeps,
+        "configurations": [_configuration(result, swept) for result in results],
+    }
+
+
+def _configuration(result: Result, swept: Sequence[str]) -> dict[str, Any]:
+    lines = [cells(result, method, detailed=True) for method in result.ranking]
+    return {
+        "id": result.id,
+        "title": title(result, swept),
+        "best": result.best and result.best.name,
+        "table": {"headings": headings([result], lines), "lines": lines},
+        "figure": plot_name(result),
+        "reasons": [
+            (method.name, outcome, count, reason)
+            for method in result.ranking
+            for (outcome, reason), count in method.reasons.most_common(5)
+        ],
+        "axes": " ".join(
+            f"{name}={spell(value)}" for name, value in result.axes.items() if value not in (None, "")
+        ),
+    }
+
+
+def _overall(results: Sequence[Result]) -> dict[str, Any]:
+    """Each method over all configurations. Trials are shared between them, so only ranges are given."""
+    wins = Counter(result.best.name for result in results if result.best)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for method in (method for result in results for method in result.methods.values()):
+        counts[method.name].update(method.counts)
+    lines = []
+    for name in sorted(counts, key=lambda name: (-wins[name], name)):
+        having = [result for result in results if name in result.methods]
+        line = {"method": name, "best in": f"{wins[name]} of {len(having)}"}
+        for baseline in results[0].task.baselines:
+            ratios = (result.ratio(result.methods[name], baseline) for result in having)
+            values = [ratio.value for ratio in ratios if isinstance(ratio, Interval)]
+            spread = "{} ({} to {})".format(*map(number, np.quantile(values, [0.5, 0, 1]))) if values else "-"
+            line[f"ratio to {baseline}"] = spread
+        lines.append(line | {outcome: str(counts[name][outcome]) for outcome in OUTCOMES})
+    return {"headings": headings(results, lines), "lines": lines}

@@ -1,0 +1,70 @@
+"""What the suite knows of a task. Nothing outside this package is specific to one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal
+
+from ilb.bench.schema import SuiteConfig
+from ilb.numerics.arrays import Row, Seeds
+
+if TYPE_CHECKING:
+    from ilb.bench.jobs import Job
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A column of the rows, and how trials are pooled. `failures` is the share of trials where it is false."""
+
+    key: str
+    label: str
+    pooled: Literal["median", "mean", "failures"] = "median"
+    in_table: bool = True
+
+
+class Task(ABC):
+    schema: type[SuiteConfig]
+    # Config groups that each trial is built from. The instance is built once, in the driver.
+    components: tuple[str, ...]
+    # The module whose code, with all that it imports, decides a trial's rows.
+    code: str
+    # What methods are ranked by; less is better.
+    metric: Measure
+    extras: tuple[Measure, ...]
+    # The column that a trial's rows advance along, if it has several.
+    step: str | None
+    # Columns that trials.csv always has.
+    columns: tuple[str, ...]
+    baselines: tuple[str, ...]
+    # Outcomes whose counts the table shows even when they are all zero.
+    counted: tuple[str, ...]
+    # Methods that see too much to be called the best.
+    references: tuple[str, ...] = ()
+    # For an axis, the others whose values it can decide.
+    decides: Mapping[str, tuple[str, ...]]
+    # Axes that a title shows even when they do not vary.
+    headline: tuple[str, ...]
+
+    @abstractmethod
+    def complete(self, config: Any, source: Any, given: set[str]) -> None:
+        """Fill in and check the values that depend on the instance. `given` are the keys the user set."""
+
+    @abstractmethod
+    def check(self, job: "Job") -> int:
+        """Refuse a job that cannot run. Returns about how many bytes one trial takes."""
+
+    @abstractmethod
+    def setup(self, axes: Mapping[str, Any], parts: Mapping[str, Any], seeds: Seeds, number: int) -> Any:
+        """What all the methods of one trial share."""
+
+    @abstractmethod
+    def score(self, world: Any, method: Any) -> list[Row]: ...
+
+    @abstractmethod
+    def sees(self, method: Any) -> str:
+        """What a method may see, for `ilb list`."""
+
+
+def get_task(name: str) -> Task:
+    return import_module(f"ilb.bench.tasks.{name}").TASK

@@ -1,0 +1,57 @@
+"""Write one demonstration as arms.csv, pulls.csv and truth.json: the first trial of `ilb run`."""
+
+import os
+import shlex
+
+from ilb.cli.arguments import overrides_parser
+from ilb.errors import InputError, NotApplicable, require
+
+KEYS = """\
+It takes the keys of `ilb run` for the inverse task. `output` is the folder (default: the working one).
+
+example:
+  ilb simulate demonstrator=linucb T=1e4 instance.arms=100 output=log
+"""
+FILES = ("arms.csv", "pulls.csv", "truth.json")
+
+
+def main(argv: list[str]) -> int:
+    arguments = overrides_parser("simulate", __doc__, KEYS).parse_intermixed_args(argv)
+
+    from ilb.bench.catalog import Catalog
+    from ilb.bench.compose import plan
+    from ilb.bench.memory import check_jobs
+    from ilb.bench.worker import Unit, set_up
+    from ilb.io.demonstrations import write_demonstration
+
+    planned = plan(["output=.", "n_jobs=1", *arguments.overrides], False, Catalog.open(arguments.config_dir))
+    job, folder = planned.jobs[0], planned.options.output
+    require(len(planned.jobs) == 1, "simulate writes one demonstration, and this experiment has several")
+    require(job.axes["task"] == "inverse", "simulate writes demonstrations, which only task=inverse has")
+    require(not folder.is_file(), f"output={folder} is a file, not a folder")
+    check_jobs([job], planned.options, local=True)
+    # The names are those that a user's own log is likely to have.
+    present, truth = [name for name in FILES if (folder / name).exists()], folder / "truth.json"
+    ours = truth.is_file() and b'"ilb simulate' in truth.read_bytes()
+    require(ours or not present, f"{folder} already has {', '.join(present)}; choose another output=FOLDER")
+    try:
+        world = set_up(Unit(job, 0, ()))
+    except NotApplicable as reason:
+        raise InputError(str(reason)) from reason
+
+    log, best = world.checkpoints[-1].log, float(world.instance.means.max())
+    source = shlex.join(["ilb", "simulate", *(word for word in argv if not word.startswith("output="))])
+    facts = {
+        "source": source,
+        "theta": world.instance.theta.tolist(),
+        "best_reward": best,
+        "noise": world.noise,
+    }
+    write_demonstration(folder, log, facts)
+    pulls, arms = (shlex.quote(os.path.relpath(folder / name)) for name in ("pulls.csv", "arms.csv"))
+    kappa = f" --kappa {world.best.kappa:g}" if world.best.kappa else ""
+    print(
+        f"Wrote {log.rounds:,} rounds on {len(log.arms):,} arms to {os.path.relpath(folder)}. To recover θ:"
+    )
+    print(f"  ilb estimate {pulls} --arms {arms} --best-reward {world.best.mu!r}{kappa}")
+    return 0

@@ -1,0 +1,115 @@
+"""Serve the MLflow UI for a results folder, on loopback, until Ctrl-C."""
+
+import argparse
+import contextlib
+import http.client
+import os
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+import webbrowser
+from pathlib import Path
+
+from ilb.bench.database import QUIET, Database
+from ilb.errors import InputError, require
+
+HOST = "127.0.0.1"
+DEFAULT_PORT = 5000
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="ilb ui", description=__doc__)
+    parser.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path("results"))
+    parser.add_argument("--port", type=int, help=f"default: {DEFAULT_PORT}, or a free one if that is taken")
+    parser.add_argument("--no-browser", action="store_true", help="only print the link")
+    arguments = parser.parse_args(argv)
+
+    database = Database.of(arguments.folder.expanduser())
+    if database.uri.startswith(("http:", "https:")):
+        print(f"MLFLOW_TRACKING_URI names a server, so the runs are at {database.uri}")
+        return 0
+    experiments = _experiments(database, arguments.folder) if database.file else []
+    port = _free_port(arguments.port)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(
+            [
+                *(sys.executable, "-m", "mlflow", "server", "--backend-store-uri", database.uri),
+                *("--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"),
+                *(("--default-artifact-root", database.artifacts.as_uri()) if database.artifacts else ()),
+            ],
+            env=os.environ | QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            stdout=log,
+            stderr=log,
+        )
+        try:
+            while server.poll() is None and not _answers(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                _announce(port, experiments, arguments.no_browser)
+            server.wait()
+        except KeyboardInterrupt:
+            _stop(server.pid)
+            return 0
+        log.seek(0)
+        print("ilb: the MLflow server stopped:", *log.read().splitlines()[-3:], sep="\n  ", file=sys.stderr)
+        return 1
+
+
+def _experiments(database: Database, folder: Path) -> list[tuple[int, str]]:
+    advice = (
+        f"`ilb report {folder}` rebuilds it from the store"
+        if (folder / "store").is_dir()
+        else "run `ilb run` first"
+    )
+    require(database.file and database.file.is_file(), f"{database.file} does not exist; {advice}")
+    try:
+        database.relocate()
+        return database.experiments()
+    except sqlite3.Error as error:
+        raise InputError(f"{database.file}: {error}; if it is damaged, delete it, and {advice}") from error
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in (DEFAULT_PORT, 0) if wanted is None else (wanted,):
+        with contextlib.suppress(OSError, OverflowError), socket.create_server((HOST, port)) as probe:
+            return probe.getsockname()[1]
+    raise InputError(f"--port {wanted} is taken or not allowed")
+
+
+def _answers(port: int) -> bool:
+    with contextlib.closing(http.client.HTTPConnection(HOST, port, timeout=5)) as connection:
+        try:
+            connection.request("GET", "/health")
+            return connection.getresponse().status == http.client.OK
+        except OSError:
+            return False
+
+
+def _announce(port: int, experiments: list[tuple[int, str]], no_browser: bool) -> None:
+    home = f"http://{HOST}:{port}/"
+    links = {
+        name: f"{home}#/experiments/{number}/runs?workflowType=machine_learning"
+        for number, name in experiments
+    }
+    for name, link in (links or {"MLflow": home}).items():
+        print(f"{name}: {link}")
+    print("Ctrl-C stops the server.", flush=True)
+    if not no_browser and sys.stdout.isatty():
+        webbrowser.open(link)
+
+
+def _stop(pid: int) -> None:
+    import psutil
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        server = psutil.Process(pid)
+        family = [server, *server.children(recursive=True)]
+        for process in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        psutil.wait_procs(family, timeout=3)
