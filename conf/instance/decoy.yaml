@@ -1,0 +1,3 @@
+_target_: ilb.pac.instances.Decoy
+task: pac
+actions: 32

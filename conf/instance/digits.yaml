@@ -1,0 +1,3 @@
+_target_: ilb.io.pac_instances.Digits
+task: pac
+policies: 24

@@ -1,0 +1,4 @@
+_target_: ilb.pac.instances.Trivial
+task: pac
+contexts: 20
+actions: 4

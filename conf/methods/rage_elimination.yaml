@@ -1,0 +1,3 @@
+_target_: ilb.pac.algorithms.rage_elimination.RageElimination
+_partial_: true
+task: pac

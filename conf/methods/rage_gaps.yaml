@@ -1,0 +1,3 @@
+_target_: ilb.pac.algorithms.rage_gaps.RageGaps
+_partial_: true
+task: pac

@@ -1,0 +1,4 @@
+_target_: ilb.pac.algorithms.rage_gaps.LinearRageGaps
+_partial_: true
+task: pac
+default: false

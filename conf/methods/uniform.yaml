@@ -1,0 +1,4 @@
+_target_: ilb.pac.algorithms.uniform.Uniform
+_partial_: true
+task: pac
+growth: 1.1

@@ -1,0 +1,196 @@
+"""A live experiment's state in a versioned file: a zip of a JSON header and NumPy arrays, never a pickle."""
+
+import hashlib
+import io
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ilb import __version__
+from ilb.errors import InputError, NotApplicable, require
+from ilb.io.atomic import write_atomically
+from ilb.pac.algorithms.anytime import Anytime
+from ilb.pac.algorithms.base import PacAlgorithm
+from ilb.pac.algorithms.coda import Coda
+from ilb.pac.algorithms.exp4 import Exp4
+from ilb.pac.algorithms.rage_elimination import LinearRageElimination, RageElimination
+from ilb.pac.algorithms.rage_gaps import LinearRageGaps, RageGaps
+from ilb.pac.algorithms.uniform import Uniform
+from ilb.pac.policies import AllPolicies, LinearPolicies, ListedPolicies, PolicyClass, PolicyTable
+from ilb.pac.problem import PacProblem, check_class
+
+FORMAT, VERSION = "ilb-pac-state", 1
+_MAX_BYTES = 8 * 2**30
+# A file names its algorithm, but only these are ever built from a name.
+_BUILT_IN: dict[str, type[PacAlgorithm]] = {
+    kind.__name__: kind
+    for kind in (
+        Anytime,
+        Uniform,
+        Exp4,
+        Coda,
+        RageElimination,
+        LinearRageElimination,
+        RageGaps,
+        LinearRageGaps,
+    )
+}
+
+
+def save_state(experiment: PacAlgorithm, path: str | Path) -> None:
+    """Write all that the experiment knows. A crash while saving leaves the previous file whole."""
+    require(isinstance(experiment, PacAlgorithm), "save_state takes the experiment first, then the path")
+    problem, kind = experiment.problem, type(experiment)
+    arrays: list[np.ndarray] = []
+    content = {
+        "settings": experiment.settings,
+        "problem": {field.name: getattr(problem, field.name) for field in fields(problem)[1:]},
+        "policies": _described(problem.policies),
+        "state": experiment.snapshot(),
+    }
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "written_by": f"ilb {__version__}",
+        "algorithm": kind.__name__,
+        "built_in": _BUILT_IN.get(kind.__name__) is kind,
+        "fingerprint": _fingerprint(experiment),
+        "content": _encoded(content, arrays, kind.__name__),
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        # A ZipInfo carries a fixed date, so equal states are equal files.
+        archive.writestr(zipfile.ZipInfo("state.json"), json.dumps(header, indent=1), zipfile.ZIP_DEFLATED)
+        for index, array in enumerate(arrays):
+            data = io.BytesIO()
+            np.save(data, array, allow_pickle=False)
+            archive.writestr(zipfile.ZipInfo(f"{index}.npy"), data.getvalue(), zipfile.ZIP_DEFLATED)
+    write_atomically(Path(path), buffer.getvalue())
+
+
+def load_state(
+    path: str | Path, *, policies: PolicyClass | None = None, algorithm: type[PacAlgorithm] | None = None
+) -> PacAlgorithm:
+    """Resume an experiment. A file holds no code, so pass `policies` or `algorithm` if they are your own."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            require(sum(entry.file_size for entry in archive.infolist()) <= _MAX_BYTES, "it is over 8 GiB")
+            header = json.loads(archive.read("state.json"))
+            require(header["format"] == FORMAT, "it is not a saved ilb experiment")
+            require(
+                header["version"] == VERSION,
+                f"it has format {header['version']!r}, and this ilb reads format {VERSION}; upgrade ilb",
+            )
+            content = _decoded(header["content"], archive)
+        kind = _algorithm(header, algorithm)
+        problem = PacProblem(_policies(content["policies"], policies), **content["problem"])
+        experiment = kind(problem, **content["settings"])
+        experiment.restore(content["state"])
+        require(
+            _fingerprint(experiment) == header["fingerprint"], "it was saved with other policies than these"
+        )
+    except (InputError, NotApplicable) as error:
+        raise InputError(f"{path}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or 'it is damaged'}") from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
+        raise InputError(f"{path}: it is damaged, or not a saved ilb experiment ({error})") from error
+    return experiment
+
+
+def _algorithm(header: dict[str, Any], given: type[PacAlgorithm] | None) -> type[PacAlgorithm]:
+    name = header["algorithm"]
+    if given is None:
+        require(
+            header["built_in"] and name in _BUILT_IN, f"pass algorithm=..., the class {name!r} that saved it"
+        )
+        return _BUILT_IN[name]
+    require(getattr(given, "__name__", None) == name, f"it was saved by {name!r}, not by {given!r}")
+    return given
+
+
+def _described(policies: PolicyClass) -> dict[str, Any]:
+    if type(policies) is PolicyTable:
+        return {"kind": "table", "table": policies.rows, "actions": policies.actions}
+    if type(policies) is AllPolicies:
+        return {"kind": "all", "contexts": policies.contexts, "actions": policies.actions}
+    if type(policies) is LinearPolicies and not callable(policies.features):
+        return {"kind": "linear", "features": policies.features, "directions": policies.directions}
+    return {
+        "kind": "own",
+        "name": type(policies).__name__,
+        "actions": policies.actions,
+        "log_size": policies.log_size,
+    }
+
+
+def _policies(saved: dict[str, Any], given: PolicyClass | None) -> PolicyClass:
+    arguments = {name: value for name, value in saved.items() if name != "kind"}
+    if saved["kind"] != "own":
+        kinds: dict[str, Any] = {"table": PolicyTable, "all": AllPolicies, "linear": LinearPolicies}
+        stored = kinds[saved["kind"]](**arguments)
+        saved = {"actions": stored.actions, "log_size": stored.log_size}
+        given = stored if given is None else given
+    require(given is not None, f"pass policies=..., the {arguments.get('name')!r} that it was saved with")
+    check_class(given)
+    assert given is not None
+    same = given.actions == saved["actions"] and math.isclose(given.log_size, saved["log_size"])
+    require(same, "it was saved with other policies than these")
+    return given
+
+
+def _fingerprint(experiment: PacAlgorithm) -> str:
+    """A hash of what the policies (for an oracle, the leader) do in the known contexts."""
+    policies, contexts = experiment.problem.policies, experiment.known.values
+    actions = experiment.oracle.act(experiment.leader, contexts)
+    if isinstance(policies, ListedPolicies) and len(contexts):
+        actions = policies.table(contexts)
+    return hashlib.sha256(np.ascontiguousarray(actions, dtype="<i8").tobytes()).hexdigest()
+
+
+def _encoded(value: Any, arrays: list[np.ndarray], name: str) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, int | float | str):
+        return value
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+        arrays.append(value)
+        return {"array": len(arrays) - 1}
+    if isinstance(value, list | tuple):
+        items = [_encoded(item, arrays, name) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    if type(value) is dict and all(isinstance(key, str) for key in value):
+        return {"dict": {key: _encoded(item, arrays, f"{name}.{key}") for key, item in value.items()}}
+    raise InputError(
+        f"cannot save {name}, a {type(value).__name__}: use numbers, text, numeric arrays, "
+        "and lists, tuples or dicts with text keys"
+    )
+
+
+def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, archive) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((tag, inner),) = value.items()
+    if tag == "array":
+        return np.load(io.BytesIO(archive.read(f"{inner}.npy")), allow_pickle=False)
+    if tag == "dict":
+        return {key: _decoded(item, archive) for key, item in inner.items()}
+    return float(inner) if tag == "float" else tuple(_decoded(inner, archive))

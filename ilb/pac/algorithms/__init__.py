@@ -1,0 +1,1 @@
+"""PAC algorithms, a file per method."""

@@ -1,0 +1,97 @@
+"""The stopping rule that `anytime`, `uniform` and `exp4` share; they differ in how they sample."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from ilb.errors import require
+from ilb.numerics.arrays import Bools, Floats, Ints
+from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
+from ilb.pac.betting import Ledger, Wealth, certify
+from ilb.pac.checks import number
+from ilb.pac.contexts import grown
+from ilb.pac.policies import Contexts
+from ilb.pac.problem import PacProblem
+
+# A cell's mean starts as this many samples of the overall mean.
+_PRIOR_SAMPLES = 16
+
+
+class SequentialTest(PacAlgorithm):
+    saved: ClassVar[tuple[str, ...]] = ("ledger", "counts", "totals", "expected")
+    reopens_batches = True
+
+    def __init__(self, problem: PacProblem, growth: float) -> None:
+        super().__init__(problem)
+        self.growth = number(growth, "growth", 1, 10)
+        empty = np.zeros((0, self.shape[1]))
+        self.ledger: tuple = Ledger(np.zeros(0, dtype=np.int64), empty, empty, empty, empty)
+        # Per context and action: the samples, their scaled rewards, and the samples that were expected.
+        self.counts, self.totals, self.expected = (np.zeros(self.shape) for _ in range(3))
+        self._wealth = Wealth(problem.scaled_noise)
+
+    def batch_size(self) -> float:
+        if self.growth == 1:
+            return 1
+        # No test can end in fewer samples than its threshold has nats.
+        least = self.oracle.log_size - np.log(self.problem.delta)
+        return max((self.growth - 1) * self.samples, least)
+
+    def update(self, outcomes: Outcomes) -> None:
+        if len(outcomes.rows):
+            rows, entries = np.unique(outcomes.rows, return_inverse=True)
+            self._record(rows, self.probabilities(self.known.values[rows]), outcomes._replace(rows=entries))
+        best = self.oracle.best(self.value_scores())
+        logs = self._wealth.against(Ledger(*self.ledger), best.actions, self.samples)
+        goal = self.problem.epsilon / self.problem.width
+        bound = certify(self.oracle, logs, best.policy, self.samples, self.problem.delta, goal)
+        self.leader, self.certified = best.policy, bound * self.problem.width
+
+    def update_late(self, contexts: Contexts, outcomes: Outcomes, probabilities: Floats) -> None:
+        require(
+            (probabilities[self.playable(contexts)] >= 1e-12).all(),
+            "probabilities must be positive for every action that some policy takes",
+        )
+        rows = self.known.observe(contexts, outcomes.counts)
+        distinct, entries = np.unique(np.column_stack([rows, probabilities]), axis=0, return_inverse=True)
+        self._record(
+            distinct[:, 0].astype(np.int64), distinct[:, 1:], outcomes._replace(rows=entries.ravel())
+        )
+
+    def playable(self, contexts: Contexts | None = None) -> Bools:
+        """The actions that some policy may take in each context, by default the known ones."""
+        size = len(self.known if contexts is None else contexts)
+        mask = np.full((size, self.shape[1]), not self.oracle.listed)
+        if self.oracle.listed and size:
+            mask[
+                np.arange(size), self.oracle.table if contexts is None else self.oracle.table_at(contexts)
+            ] = True
+        return mask
+
+    def baselines(self) -> Floats:
+        """A guess at each mean reward, from past batches only."""
+        counts, totals = grown(self.counts, len(self.known)), grown(self.totals, len(self.known))
+        return np.clip((totals + _PRIOR_SAMPLES * self._overall_mean()) / (counts + _PRIOR_SAMPLES), 0, 1)
+
+    def value_scores(self) -> Floats:
+        """Scores that estimate a policy's value: by cell means where a context recurs, else by weighting."""
+        overall = self._overall_mean()
+        recurs = (self.expected >= 4) & (self.counts > 0)
+        weight = np.where(recurs, self.counts, self.expected)
+        excess = np.divide(self.totals - overall * self.counts, weight, out=0 * weight, where=weight > 0)
+        return (overall + excess) * self.counts.sum(axis=1, keepdims=True) / max(self.counts.sum(), 1)
+
+    def _overall_mean(self) -> float:
+        return float((self.totals.sum() + 2) / (self.counts.sum() + 4))
+
+    def _record(self, rows: Ints, probabilities: Floats, outcomes: Outcomes) -> None:
+        """Append an entry for each of `rows`; the outcomes are numbered by entry."""
+        shape = len(rows), self.shape[1]
+        counts, totals = outcomes.tally(shape), outcomes.tally(shape, self.problem.scaled(outcomes.rewards))
+        entries = rows, probabilities, self.baselines()[rows], counts, totals
+        self.ledger = tuple(np.concatenate(pair) for pair in zip(self.ledger, entries, strict=True))
+        expected = probabilities * counts.sum(axis=1, keepdims=True)
+        for name, added in ("counts", counts), ("totals", totals), ("expected", expected):
+            sums = grown(getattr(self, name), len(self.known))
+            np.add.at(sums, rows, added)
+            setattr(self, name, sums)

@@ -1,0 +1,210 @@
+"""The complexities ρ and ρ_lin of an instance, each bracketed between a design and a dual point."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ilb.errors import NotApplicable
+from ilb.numerics.allocation import allocate, cost_per_action, pair_variances
+from ilb.numerics.arrays import Floats, Ints
+from ilb.numerics.knapsack import hardest_choices
+from ilb.numerics.linear_allocation import allocate_linear, spanning, whitener
+from ilb.pac.checks import number
+from ilb.pac.instance import PacInstance
+from ilb.pac.oracle import disagreement_scores, relative, totals
+from ilb.pac.policies import AllPolicies
+
+_KNAPSACK_ROUNDS = 300
+_cache: dict[bytes, tuple[float | None, float | None]] = {}
+
+
+@dataclass(frozen=True, eq=False)
+class Complexity:
+    """The complexity lies between `lower` and `value`; it is infinite if the best policy is tied at ε = 0.
+
+    `design` [context, action] achieves `value`. The weights `duals` on the policies `rivals` (rows of
+    actions) prove `lower`. `uniform` is the same objective when every action is equally likely.
+    """
+
+    value: float
+    lower: float
+    uniform: float
+    design: Floats
+    rivals: Ints
+    duals: Floats
+
+
+class Comparisons:
+    """An instance's best policy and its rivals, over the contexts that can arrive.
+
+    For the trivial class the rivals are the policies that differ from the best in one context.
+    """
+
+    def __init__(self, instance: PacInstance) -> None:
+        self.instance, self.possible = instance, instance.context_probabilities > 0
+        self.mass, self.best = (
+            instance.context_probabilities[self.possible],
+            instance.best_actions[self.possible],
+        )
+        self.lost = -self.mass[:, None] * relative(instance.means[self.possible], self.best)
+        self.trivial = isinstance(instance.policies, AllPolicies)
+        if self.trivial:
+            contexts, actions = np.nonzero(np.arange(self.lost.shape[1]) != self.best[:, None])
+            self.rivals = np.tile(self.best, (len(contexts), 1))
+            self.rivals[np.arange(len(contexts)), contexts] = actions
+        else:
+            oracle = instance.oracle()
+            if not oracle.listed:
+                raise NotApplicable(
+                    "complexities need listed policies or the trivial class, not only an oracle"
+                )
+            self.rivals = oracle.table[(oracle.table != self.best).any(axis=1)]
+
+    def gaps(self, rivals: Ints, floor: float = 0.0) -> Floats:
+        gaps = totals(rivals, self.lost)
+        return np.maximum(np.where(gaps <= self.instance.rounding, 0.0, gaps), floor)
+
+    def degenerate(self, epsilon: float) -> Complexity | None:
+        """The answer if there is no rival, or one that cannot be told from the best."""
+        if len(self.rivals) and self.gaps(self.rivals, epsilon).min() > 1e-100:
+            return None
+        value = math.inf if len(self.rivals) else 0.0
+        even = np.full(self.lost.shape, 1 / self.lost.shape[1])
+        return self.result(value, value, value, even, self.rivals[:0], np.zeros(0))
+
+    def result(
+        self, value: float, lower: float, uniform: float, design: Floats, rivals: Ints, duals: Floats
+    ) -> Complexity:
+        full = np.full(self.instance.means.shape, 1 / design.shape[1])
+        full[self.possible] = design
+        actions = np.tile(self.instance.best_actions, (int((duals > 0).sum()), 1))
+        actions[:, self.possible] = rivals[duals > 0]
+        return Complexity(
+            float(value), float(min(lower, value)), float(uniform), full, actions, duals[duals > 0]
+        )
+
+
+def rho(instance: PacInstance, epsilon: float = 0.0, *, tolerance: float = 1e-4) -> Complexity:
+    """min over designs of max over rivals of E[1/p(rival) + 1/p(best), where they differ] / max(gap, ε)²."""
+    epsilon, tolerance = number(epsilon, "epsilon", 0, 1e100), number(tolerance, "tolerance", 1e-9, 1)
+    task = Comparisons(instance)
+    if degenerate := task.degenerate(epsilon):
+        return degenerate
+    gaps = task.gaps(task.rivals)
+    # If no single deviation has a gap below ε, a policy is never harder than its hardest deviation.
+    if task.trivial and epsilon > gaps.min():
+        return _trivial_rho(task, epsilon, tolerance)
+    scale, ones = np.maximum(gaps, epsilon) ** -2.0, np.ones(task.lost.shape)
+    found = allocate(task.rivals, task.best, scale, task.mass, ones, tolerance)
+    uniform = 2 * ones.shape[1] * (scale * ((task.rivals != task.best) @ task.mass)).max()
+    return task.result(found.upper, found.lower, uniform, found.design, task.rivals, found.duals)
+
+
+def _trivial_rho(task: Comparisons, epsilon: float, tolerance: float) -> Complexity:
+    """Solve for some policies, add those that the design neglects, and repeat."""
+    ones, rivals = np.ones(task.lost.shape), task.rivals
+    cost, singles = task.mass[:, None] * ones, len(task.rivals)
+
+    def hardest(design: Floats, level: float, slack: float) -> tuple[Ints, float]:
+        variances = disagreement_scores(cost_per_action(cost, design), task.best)
+        return hardest_choices(task.lost, variances, epsilon, level, slack, 32)
+
+    def difficulty(design: Floats) -> float:
+        variances = pair_variances(rivals, task.best, cost / design)
+        return float((variances / task.gaps(rivals, epsilon) ** 2).max())
+
+    design = ones / ones.shape[1]
+    # A coarse search first, as each search is pruned by the hardest policy known.
+    for slack in 0.3, 0.01, tolerance / 4:
+        added, uniform = hardest(design, difficulty(design), slack)
+        rivals = np.concatenate([rivals, added[:1]])
+    upper, uniform, lower, duals = uniform, difficulty(design), 0.0, np.ones(len(rivals))
+    proof = rivals, duals
+    for _ in range(_KNAPSACK_ROUNDS):
+        # Each step needs only to be more precise than the bracket is so far.
+        slack = max(tolerance, min(upper / max(lower, 1e-300) - 1, 0.2) / 3) / 3
+        scale = task.gaps(rivals, epsilon) ** -2.0
+        found = allocate(rivals, task.best, scale, task.mass, ones, slack, duals, steps=2000)
+        if found.lower > lower:
+            lower, proof = found.lower, (rivals, found.duals)
+        kept = (np.arange(len(rivals)) < singles) | (found.duals > slack / len(rivals))
+        rivals, duals = rivals[kept], found.duals[kept]
+        # Searching halfway to the best design so far damps the swings of a cutting-plane method.
+        for candidate in (design + found.design) / 2, found.design:
+            added, bound = hardest(candidate, max(difficulty(candidate), lower), slack)
+            if bound < upper:
+                upper, design = bound, candidate
+            rivals = np.concatenate([rivals, added])
+            duals = np.append(duals, np.full(len(added), slack / 32))
+        if upper <= (1 + tolerance) * lower:
+            break
+    return task.result(upper, lower, uniform, design, *proof)
+
+
+def rho_lin(instance: PacInstance, epsilon: float = 0.0, *, tolerance: float = 1e-4) -> Complexity:
+    """min over designs of max over rivals of ‖φ(rival) − φ(best)‖² in A(p)⁻¹, over max(gap, ε)²."""
+    epsilon, tolerance = number(epsilon, "epsilon", 0, 1e100), number(tolerance, "tolerance", 1e-9, 1)
+    if instance.features is None:
+        raise NotApplicable("ρ_lin needs features")
+    task = Comparisons(instance)
+    if task.trivial and epsilon > task.gaps(task.rivals).min(initial=math.inf):
+        if instance.policies.log_size > math.log(100_000):
+            raise NotApplicable("ρ_lin of the trivial class with ε > 0 is limited to 100,000 policies")
+        task.rivals = np.indices(task.lost.shape[1:] * len(task.mass)).reshape(len(task.mass), -1).T
+    features = spanning(instance.features[task.possible], task.mass)
+    directions = np.zeros((len(task.rivals), features.shape[2]))
+    for c, mass in enumerate(task.mass):
+        directions += mass * (features[c, task.best[c]] - features[c, task.rivals[:, c]])
+    # A rival with the best policy's features is worth the same whatever θ is.
+    distinct = np.abs(directions).max(axis=1, initial=0) > 1e-12
+    task.rivals, directions = task.rivals[distinct], directions[distinct]
+    if degenerate := task.degenerate(epsilon):
+        return degenerate
+    directions /= task.gaps(task.rivals, epsilon)[:, None]
+    found = allocate_linear(features, task.mass, directions, tolerance)
+    even = np.full(task.lost.shape, 1 / task.lost.shape[1])
+    uniform = ((directions @ whitener(features, task.mass, even)) ** 2).sum(axis=1).max()
+    return task.result(found.upper, found.lower, uniform, found.design, task.rivals, found.duals)
+
+
+def lower_bound(complexity: float, delta: float) -> float:
+    """ρ · log(1/(2.4δ)): at ε = 0 and with unit Gaussian noise, no algorithm averages fewer samples."""
+    return complexity * math.log(1 / (2.4 * delta)) if delta < 1 / 2.4 else 0.0
+
+
+def sample_budget(instance: PacInstance, complexity: float, delta: float) -> float:
+    """4 s² ρ log(|Π|/δ), a planning figure, with s² the most variance that `anytime` allows a reward."""
+    low, high = (0, 1) if instance.noise is None else instance.mean_range
+    variance = (high - low) ** 2 / 4 + (instance.noise or 0.0) ** 2
+    return float(np.ceil(4 * variance * complexity * (instance.oracle().log_size - math.log(delta))))
+
+
+def rho_values(instance: PacInstance, epsilon: float) -> tuple[float | None, float | None]:
+    """ρ and ρ_lin to 0.1%, or None where infinite or out of reach. Recent instances are remembered."""
+    key = _fingerprint(instance, epsilon)
+    if key not in _cache:
+        values: list[float | None] = []
+        for complexity in rho, rho_lin:
+            try:
+                found = complexity(instance, epsilon, tolerance=9e-4)
+                values.append(found.value if math.isfinite(found.value) else None)
+            except NotApplicable:
+                values.append(None)
+        if len(_cache) >= 256:
+            _cache.clear()
+        _cache[key] = values[0], values[1]
+    return _cache[key]
+
+
+def _fingerprint(instance: PacInstance, epsilon: float) -> bytes:
+    oracle = instance.oracle()
+    policies = oracle.table if oracle.listed else isinstance(instance.policies, AllPolicies)
+    features = [] if instance.features is None else instance.features
+    digest = hashlib.sha256()
+    for part in map(
+        np.asarray, (epsilon, instance.context_probabilities, instance.means, features, policies)
+    ):
+        digest.update(repr(part.shape).encode() + part.tobytes())
+    return digest.digest()

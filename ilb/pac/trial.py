@@ -1,0 +1,119 @@
+"""One PAC trial: draw an instance, run an algorithm against it, and score the result."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+
+from ilb.errors import require
+from ilb.numerics.arrays import Row, Seeds
+from ilb.pac.algorithms.base import PacAlgorithm
+from ilb.pac.checks import number, whole
+from ilb.pac.complexity import lower_bound, rho_values
+from ilb.pac.instance import PacInstance
+from ilb.pac.policies import Contexts
+from ilb.pac.problem import PacProblem
+from ilb.pac.simulator import simulate
+
+_MAX_OFFLINE = 10**6
+
+
+class Source(Protocol):
+    @property
+    def epsilon(self) -> float: ...
+
+    def sample(self, rng: np.random.Generator) -> PacInstance: ...
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`noise=None` keeps the instance's reward law; `offline=None` reveals the context distribution."""
+
+    delta: float
+    epsilon: float
+    noise: float | None
+    offline: int | None
+    budget: int
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    instance: PacInstance
+    settings: Settings
+    offline: Contexts | None
+    seeds: Seeds
+    rho: float | None
+    rho_lin: float | None
+
+
+def check(source: Source, settings: Settings) -> None:
+    """Refuse settings that cannot work, before any trial runs."""
+    require(callable(getattr(source, "sample", None)), "a PAC instance needs a method sample(rng)")
+    number(settings.delta, "delta", 0, 1, "()")
+    number(settings.epsilon, "epsilon", 0)
+    whole(settings.budget, "budget", 1)
+    if settings.noise is not None:
+        number(settings.noise, "noise", 0, 1e6)
+    if settings.offline is not None:
+        whole(settings.offline, "offline", 0, _MAX_OFFLINE)
+
+
+def setup(source: Source, settings: Settings, seeds: Seeds) -> World:
+    instance = source.sample(seeds("instance"))
+    require(isinstance(instance, PacInstance), "a PAC instance's sample(rng) must return a PacInstance")
+    if settings.noise is not None:
+        instance = replace(instance, noise=settings.noise)
+    offline = None
+    if settings.offline is not None:
+        mass = instance.context_probabilities
+        offline = instance.contexts[seeds("offline").choice(len(mass), int(settings.offline), p=mass)]
+    return World(instance, settings, offline, seeds, *rho_values(instance, settings.epsilon))
+
+
+def score(world: World, algorithm: Callable[[PacProblem], PacAlgorithm]) -> list[Row]:
+    instance, settings = world.instance, world.settings
+    problem, sees = _problem(world, getattr(algorithm, "func", algorithm))
+    learner = algorithm(problem)
+    require(isinstance(learner, PacAlgorithm), "a PAC method must be a subclass of ilb.PacAlgorithm")
+    regret = simulate(instance, learner, world.seeds("outcomes"))
+    status = learner.status
+    finished = status.reason == "certified"
+    gap = instance.gap(status.leader)
+    bound = lower_bound(world.rho or 0.0, settings.delta)
+    row = {
+        "status": "ok" if finished else "budget",
+        "reason": None if finished else f"certified only ε = {status.epsilon:.3g} within the budget",
+        "samples": status.samples,
+        "correct": gap <= settings.epsilon + instance.rounding if finished else None,
+        "rho": world.rho,
+        "rho_lin": world.rho_lin,
+        "ratio": status.samples / bound if finished and 0 < bound < math.inf else None,
+        "gap": gap,
+        "regret": regret,
+        "oracle_calls": status.oracle_calls,
+        "batches": status.batches,
+        "sees": sees,
+    }
+    return [row | {name: value for name, value in learner.diagnostics().items() if name not in row}]
+
+
+def _problem(world: World, kind: Any) -> tuple[PacProblem, str]:
+    """The problem with only what this kind of algorithm declares that it uses, and that in words."""
+    instance, settings = world.instance, world.settings
+    given: dict[str, Any] = {"reward_range": (0, 1)}
+    if instance.noise is not None:
+        given = {"mean_range": instance.mean_range, "noise": instance.noise}
+    sees = "outcomes only"
+    if getattr(kind, "uses_contexts", True):
+        if world.offline is None:
+            given |= {"contexts": instance.contexts, "context_probabilities": instance.context_probabilities}
+            sees = "context distribution"
+            if getattr(kind, "uses_features", False) and instance.features is not None:
+                given["features"] = instance.features
+                sees += ", features"
+        else:
+            given["contexts"], sees = world.offline, "offline contexts"
+    goal: dict[str, Any] = {"epsilon": settings.epsilon, "delta": settings.delta, "budget": settings.budget}
+    return PacProblem(instance.policies, **goal, **given), sees
