@@ -11,6 +11,7 @@ from ilb.errors import InputError, require
 from ilb.io.cache import cache_folder
 
 _GROUPLENS = "https://files.grouplens.org/datasets/movielens"
+_MCAULEY = "https://mcauleylab.ucsd.edu/public_datasets/data"
 _MOVIELENS = (
     "GroupLens; Harper and Konstan, The MovieLens Datasets: History and Context. See the README in the zip."
 )
@@ -43,17 +44,19 @@ SETS = {
             "amazon-music-2014",
             "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles/reviews_Digital_Music_5.json.gz",
             "Amazon Digital Music, 5-core, 64,706 ratings",
-            "McAuley, Targett, Shi and van den Hengel, Image-based Recommendations on Styles and Substitutes.",
+            "McAuley, Targett, Shi and van den Hengel, Image-based Recommendations on Styles and "
+            "Substitutes.",
         ),
         RatingSet(
             "amazon-music-2018",
-            "https://mcauleylab.ucsd.edu/public_datasets/data/amazon_v2/categoryFilesSmall/Digital_Music_5.json.gz",
+            f"{_MCAULEY}/amazon_v2/categoryFilesSmall/Digital_Music_5.json.gz",
             "Amazon Digital Music, 5-core",
-            "Ni, Li and McAuley, Justifying Recommendations using Distantly-Labeled Reviews and Fine-Grained Aspects.",
+            "Ni, Li and McAuley, Justifying Recommendations using Distantly-Labeled Reviews and "
+            "Fine-Grained Aspects.",
         ),
         RatingSet(
             "amazon-music-2023",
-            "https://mcauleylab.ucsd.edu/public_datasets/data/amazon_2023/raw/review_categories/Digital_Music.jsonl.gz",
+            f"{_MCAULEY}/amazon_2023/raw/review_categories/Digital_Music.jsonl.gz",
             "Amazon Digital Music, all reviews; very sparse",
             "Hou et al., Bridging Language and Items for Retrieval and Recommendation.",
         ),

@@ -77,10 +77,12 @@ def load(
     file, part = locate(resolve(str(path)), TITLES)
     require(file.is_file(), f"{path}: ratings must come from a file, as they are read more than once")
     sha256 = sha256_of(file)
-    columns = [None if name is None else str(name) for name in (user_column, item_column, rating_column)]
+    user, item, rating = columns = [
+        None if name is None else str(name) for name in (user_column, item_column, rating_column)
+    ]
 
     def compute() -> Arrays:
-        ratings = read_ratings(f"{file}#{part}" if part else file, layout, *columns, decimal)
+        ratings = read_ratings(f"{file}#{part}" if part else file, layout, user, item, rating, decimal)
         rng = np.random.default_rng(seed)
         matrix = _subset(ratings.matrix, users, items, rng if select == "random" else None)
         require(
@@ -155,6 +157,7 @@ def _sparsity(matrix: csr_array, d: int) -> list[str]:
     if min(per_user, per_item) >= d:
         return []
     return [
-        f"the chosen ratings are too sparse for {d} factors: {per_user:.1f} per user and {per_item:.1f} per item; "
+        f"the chosen ratings are too sparse for {d} factors: {per_user:.1f} per user and {per_item:.1f} "
+        "per item; "
         "lower d, instance.users or instance.items, or use a denser set"
     ]

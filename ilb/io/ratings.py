@@ -85,9 +85,11 @@ def read_ratings(
 
 
 def _sorted_ids(column: Column) -> tuple[list[str], Codes]:
-    texts, codes = ids(column)
-    # A column that passed through floats has 12.0 for 12.
+    texts, codes = ids(column, markers=True)
+    # A column that passed for numbers may have 1234.0 or 1,234 for 1234.
     plain = [text.removesuffix(".0") for text in texts] if all(t.endswith(".0") for t in texts) else texts
+    if all(re.fullmatch(r"\d{1,3}([,. ]\d{3})*", text) for text in plain):
+        plain = [re.sub(r"\D", "", text) for text in plain]
     order = sorted(range(len(plain)), key=lambda n: (len(plain[n]), plain[n]))
     position = np.empty(len(order), dtype=np.int32)
     position[order] = np.arange(len(order))

@@ -29,7 +29,8 @@ _DECOMPRESSORS: dict[bytes, Any] = {
 }
 _CLUTTER = re.compile(r"(^|/)(\.[^/.]|__MACOSX|~\$|readme|licen[cs]e|_SUCCESS)", re.I)
 _SUFFIXES = re.compile(
-    r"(\.(csv|tsv|tab|txt|dat|jsonl?|ndjson|parquet|pq|feather|arrow|np[yz]|xls[xmb]?|ods|gz|bz2|xz|zst|lz4|zip))+$",
+    r"(\.(csv|tsv|tab|txt|dat|jsonl?|ndjson|parquet|pq|feather|arrow|np[yz]"
+    r"|xls[xmb]?|ods|gz|bz2|xz|zst|lz4|zip))+$",
     re.I,
 )
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -118,7 +119,7 @@ def peek(stream: IO[bytes]) -> bytes:
 def unpack(
     path: Path, part: str | None, titles: Sequence[str], stack: ExitStack
 ) -> tuple[str, IO[bytes], str | None]:
-    """The innermost content's name and bytes, and `part` unless an archive used it. Content decides, not names."""
+    """The innermost content's name and bytes, and `part` unless an archive used it."""
     name = "standard input" if str(path) == "-" else str(path)
     stream: IO[bytes] = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
     if not path.is_file():

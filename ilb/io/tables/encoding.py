@@ -43,7 +43,8 @@ def text_blocks(stream: IO[bytes], name: str, encoding: str | None, notes: list[
             except UnicodeDecodeError as error:
                 line += error.object[: error.start].count(b"\n")
                 raise InputError(
-                    f"{name}, line {line}: not valid {encoding} text; save the file as UTF-8, or name its encoding"
+                    f"{name}, line {line}: not valid {encoding} text; save the file as UTF-8, or name "
+                    "its encoding"
                 ) from error
         block, rest = rest + raw, b""
         if following:

@@ -16,7 +16,7 @@ _VALUE = re.compile(
     r"|(\d\d?[ -])?[A-Za-z]{3,9}\.?[ -]\d[\d,]*[ -]\d[\d: .APM]+|\d\d?[ -][A-Za-z]{3,9}[ -]\d[\d: .APM]+"
     r"|(?i:[-+]?(nan|inf|infinity)|n/?a|null)|#[A-Z/0]+[!?A]"
 )
-_DECORATION = re.compile(r"[-–—=: ]*|\[[^\d]*\]|\([^\d]*\)")
+_DECORATION = re.compile(r"[-–—=: ]*|[$€£%]|\[[^\d]*\]|\([^\d]*\)")
 Rows = Sequence[Sequence[str]]
 
 
@@ -113,6 +113,7 @@ def _header_row(
 
     widest = max(sum(map(bool, row)) for row in tail)
     full = [n for n in live[:60] if 2 * size(n) > widest or size(n) >= 2 or _counts_up(rows[n])]
+    full = [n for n in full if usual == 1 or not all(map(_DECORATION.fullmatch, rows[n]))]
     if not full:
         return None
     # A familiar name marks the header, unless it is a value among others of its kind.

@@ -22,7 +22,7 @@ _UNIT = re.compile(r"([$€£¥]) ?[-\d.].*|[-+\d.,  ]*\d(?: ?([%$€£¥])| ([^
 
 
 def numbers(column: Column, whole: bool = False) -> NDArray[Any]:
-    """Finite numbers: integers if all are written so, else floats. `whole` says that fractions are unlikely."""
+    """Finite numbers: integers if all are written so, else floats. `whole` makes 1,234 a whole number."""
     cells, kind = column.cells, column.cells.type
     if column.is_text:
         cells = _parse(column, whole)

@@ -1,0 +1,53 @@
+"""An explanation as one HTML page that needs no other file and no network."""
+
+import base64
+import math
+import warnings
+from importlib.resources import files
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+
+from ilb import __version__
+from ilb.bench.explain import figures, wording
+from ilb.bench.explain.result import Explanation
+from ilb.bench.report.style import png_bytes
+
+_DRAWN = 20
+_LISTED = 1000
+
+
+def render(result: Explanation) -> str:
+    arms = wording.ranked(result)
+    drawn = {"pulls": figures.pulls_over_time(result)}
+    if result.theta is not None:
+        shown = wording.largest(result, _DRAWN).dropna(subset="value")
+        if len(shown):
+            axis = "Reward per unit of the feature" if result.verdict == "ok" else "Weight (direction only)"
+            drawn["theta"] = figures.intervals(shown["feature"], shown["value"], shown, axis, zero=True)
+        if len(top := arms[:_DRAWN].dropna(subset="reward")):
+            drawn["ranking"] = figures.intervals(
+                top["arm"], top["reward"], top, "Estimated reward", zero=False
+            )
+        if result.arms["rank"].notna().any():
+            scores = np.where(result.arms["rank"].isna(), np.nan, result.log.arms @ result.theta)
+            drawn["fit"] = figures.fit(result, scores)
+    with warnings.catch_warnings():
+        # The tables beside the figures show names in any script.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        images = {name: base64.b64encode(png_bytes(figure)).decode() for name, figure in drawn.items()}
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(files(__package__).joinpath("page.html.j2").read_text("utf-8"))
+    return template.render(
+        result=result,
+        wording=wording,
+        isnan=math.isnan,
+        arms=arms[:_LISTED].to_dict("records"),
+        coefficients=wording.largest(result, _LISTED).to_dict("records"),
+        images=images,
+        first=_DRAWN,
+        version=__version__,
+        style=files("ilb.bench.report").joinpath("page.css").read_text("utf-8"),
+    )

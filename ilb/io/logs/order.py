@@ -1,0 +1,72 @@
+"""The order in which a log's rows happened."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ilb.io.logs.features import is_blank
+from ilb.io.logs.reading import LOOSE_TIME_NAMES, ROUND_NAMES, STAMP_NAMES, Reading
+from ilb.io.tables import Column, Table
+from ilb.io.tables.table import listed
+from ilb.io.tables.times import instants, is_clock, is_date
+from ilb.numerics.arrays import Ints
+
+_ADVICE = "choose with --time-column, or keep the rows as they are with --file-order"
+
+
+def time_columns(table: Table, taken: Sequence[Column | None], reading: Reading) -> list[Column]:
+    """Every column that looks like a time, whether or not it comes to set the order."""
+    names = ROUND_NAMES | STAMP_NAMES | LOOSE_TIME_NAMES
+    chosen = table.pick(reading.time_column, "--time-column") if reading.time_column else None
+    return [
+        column
+        for column in table.columns
+        if column is chosen
+        or (column not in taken and (column.key in names or is_date(column) or is_clock(column)))
+    ]
+
+
+def row_order(table: Table, times: Sequence[Column], reading: Reading) -> Ints | None:
+    """None if the rows are in order already."""
+    if reading.file_order:
+        return None
+    if reading.time_column:
+        columns = certain = [table.pick(reading.time_column, "--time-column")]
+    else:
+        certain = [column for column in times if column.key in ROUND_NAMES | STAMP_NAMES]
+        if len(certain) > 1:
+            certain = [column for column in certain if not is_blank(column)] or certain
+        columns = certain or [c for c in times if is_date(c) or is_clock(c) or c.head(1)[0].isdigit()]
+    if not columns:
+        return None
+    dates, clocks = [c for c in columns if is_date(c)], [c for c in columns if is_clock(c)]
+    values = {id(c): instants(c, c.key in ROUND_NAMES, reading.date_order) for c in columns}
+    if len(dates) == len(clocks) == 1:
+        day, clock = (np.unique(values.pop(id(c)), return_inverse=True)[1] for c in (*dates, *clocks))
+        values[0], clocks = day * (clock.max() + 1) + clock, []
+    keys, label = list(values.values()), listed(column.label for column in columns)
+    if all(map(_ascends, keys)):
+        return None
+    # Ties in a log that runs newest first are newest first too.
+    backwards = all(_ascends(key[::-1]) for key in keys)
+    if not backwards and not certain:
+        table.fail(f"the rows are not in the order of {label}, which may or may not be their time; {_ADVICE}")
+    if clocks and len(keys) == 1 and not reading.time_column:
+        table.fail(f"{label} has times of day out of order, and no dates; {_ADVICE}")
+    order = np.arange(len(table))[::-1] if backwards else np.lexsort(keys)
+    keys = [key[order] for key in keys]
+    if not all(map(_ascends, keys)):
+        table.fail(f"{label} put the rows in different orders; {_ADVICE}")
+    table.notes.append(f"The rows were sorted by {label}.")
+    if not backwards and (tied := np.logical_and.reduce([key[1:] == key[:-1] for key in keys])).any():
+        table.notes.append(
+            f"{int(tied.sum()):,} rows share their time with another, and keep the file's order. "
+            "If the file holds several runs of the learner, split it."
+        )
+    return order
+
+
+def _ascends(values: NDArray[Any]) -> bool:
+    return bool((values[1:] >= values[:-1]).all())
