@@ -1,0 +1,2 @@
+_target_: ilb.inverse.estimators.auto.Auto
+task: inverse

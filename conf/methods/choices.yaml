@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.choices.Choices
+task: inverse
+default: false

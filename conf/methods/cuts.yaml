@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.cuts.Cuts
+task: inverse
+default: false

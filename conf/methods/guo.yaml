@@ -1,0 +1,2 @@
+_target_: ilb.inverse.estimators.guo.Guo
+task: inverse

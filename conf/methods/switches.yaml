@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.switches.Switches
+task: inverse
+default: false

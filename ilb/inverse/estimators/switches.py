@@ -1,0 +1,19 @@
+"""For learners that follow an upper confidence bound: LinUCB and UCB."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from ilb.inverse.inference.families import estimate, optimistic
+from ilb.inverse.inference.fit import HINTS
+from ilb.inverse.types import BestReward, Demonstration, Estimate
+
+
+@dataclass(frozen=True)
+class Switches:
+    """Fits θ to the rounds in which the learner changed arms, when two indices were level."""
+
+    hints: ClassVar = HINTS
+
+    def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
+        return estimate(optimistic, log, best, given)

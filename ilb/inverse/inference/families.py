@@ -1,0 +1,139 @@
+"""The three families of learner, and the evidence that tells them apart."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ilb.errors import NotApplicable
+from ilb.inverse.inference.anchoring import conclude
+from ilb.inverse.inference.elimination import fit_elimination
+from ilb.inverse.inference.fit import Clues, Fit, Uninformative
+from ilb.inverse.inference.frame import Frame, frame_of
+from ilb.inverse.inference.independent import fit_round_robin, fit_totals, fit_ucb
+from ilb.inverse.inference.index import fit_index
+from ilb.inverse.inference.links import GREEDY, Choices, Link, best_link, fit_link
+from ilb.inverse.inference.sampling import fit_sampling
+from ilb.inverse.inference.screening import screen
+from ilb.inverse.inference.sequence import opening_sweep, repetition
+from ilb.inverse.types import BestReward, Demonstration, Estimate
+
+Model = Callable[[Frame, Clues], Fit]
+
+# A model that explains less of the log than this is not reported.
+LEAST_EXPLAINED = 0.5
+# The z-score above which choices count as depending on the one before.
+DEPENDENT = 4.0
+# The largest ranks for which a filter is worth its cubic cost.
+MAX_INDEX_RANK = 150
+MAX_SAMPLING_RANK = 40
+
+
+def estimate(model: Model, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
+    """Raises NotApplicable if the model does not fit, and answers `not_identifiable` if none could."""
+    clues = Clues.read(log, best, given)
+    try:
+        screen(log)
+        frame = frame_of(log)
+        return conclude(frame, _first(frame, clues, model), clues)
+    except Uninformative as error:
+        return unidentifiable(str(error), error.learner)
+
+
+def unidentifiable(reason: str, learner: str = "") -> Estimate:
+    return Estimate(None, "not_identifiable", reason, learner or "unknown", diagnostics={"explained": 0.0})
+
+
+def any_learner(frame: Frame, clues: Clues) -> Fit:
+    """The most specific signature wins: a design's balance, then turns, then an index, then probabilities."""
+    if len(frame.pulled) == np.count_nonzero(frame.totals):
+        return _first(frame, clues, _blocked_phases, fit_totals)
+    return _first(frame, clues, _blocked_phases, _turns, _by_repetition)
+
+
+def eliminating(frame: Frame, clues: Clues) -> Fit:
+    return _first(frame, clues, _blocked_phases, _turns, _shuffled_phases)
+
+
+def optimistic(frame: Frame, clues: Clues) -> Fit:
+    if frame.independent:
+        return fit_ucb(frame, clues)
+    if not opening_sweep(frame):
+        return _linear_index(frame, clues)
+    # Either the learner ignores the features, or its caller tried every arm once first.
+    return _first(frame, clues, lambda frame, clues: _linear_index(frame, clues, 0.75), fit_ucb)
+
+
+def randomised(frame: Frame, clues: Clues) -> Fit:
+    choices = Choices(frame)
+    found, information = best_link(choices)
+    fit = fit_link(choices, found, information)
+    # Among many arms, or independent ones, posterior draws look much like another link that sharpens fast.
+    like_sampling = found.link.power > {"probit": -1, "softmax": 0, "inverse_gap": 0.5}[found.link.shape]
+    if fit.learner == GREEDY or not like_sampling:
+        return fit
+    probit = Link("probit")
+    if found.link != probit:
+        other, information = choices.solve(probit, choices.start(probit, found.scores), 8, found.uniform)
+        if other.loss > 1.5 * found.loss:
+            return fit
+        found, fit = other, fit_link(choices, other, information)
+    return fit if frame.rank > MAX_SAMPLING_RANK else fit_sampling(frame, clues, fit, found.uniform)
+
+
+def _by_repetition(frame: Frame, clues: Clues) -> Fit:
+    dependence, basis = repetition(frame)
+    if dependence > DEPENDENT:
+        return _first(frame, clues, optimistic, _shuffled_phases, randomised)
+    if basis < 100:  # too few repeats to be sure
+        return _first(frame, clues, _shuffled_phases, _evidently_optimistic, randomised)
+    return _first(frame, clues, _shuffled_phases, randomised)
+
+
+def _evidently_optimistic(frame: Frame, clues: Clues) -> Fit:
+    if frame.size >= 5 and len(np.unique(frame.pulled[: frame.size])) == frame.size:
+        return optimistic(frame, clues)
+    if not frame.independent:
+        fit = _linear_index(frame, clues)
+        if fit.diagnostics["switch_chance"] > 0.15:
+            return fit
+    raise NotApplicable("the choices do not follow an index")
+
+
+def _linear_index(frame: Frame, clues: Clues, least: float = LEAST_EXPLAINED) -> Fit:
+    if frame.rank > MAX_INDEX_RANK:
+        raise NotApplicable(f"a linear index is fitted in at most {MAX_INDEX_RANK} dimensions")
+    return fit_index(frame, clues, least)
+
+
+def _blocked_phases(frame: Frame, clues: Clues) -> Fit:
+    return fit_elimination(frame, clues, shuffled=False)
+
+
+def _shuffled_phases(frame: Frame, clues: Clues) -> Fit:
+    return fit_elimination(frame, clues, shuffled=True)
+
+
+def _turns(frame: Frame, clues: Clues) -> Fit:
+    return fit_round_robin(frame)
+
+
+def _first(frame: Frame, clues: Clues, *models: Model) -> Fit:
+    """The first fit that explains the log. Otherwise raises NotApplicable with every model's reason."""
+    reasons = []
+    for model in models:
+        try:
+            with np.errstate(divide="raise", over="raise", invalid="raise"):
+                fit = model(frame, clues)
+        except Uninformative:
+            raise
+        except NotApplicable as reason:
+            reasons.append(str(reason))
+        except (np.linalg.LinAlgError, FloatingPointError, ZeroDivisionError):
+            reasons.append("a model's equations are singular")
+        else:
+            usable = np.isfinite(fit.covariance).all() and np.ptp(frame.points @ fit.scores) > 0
+            if usable and fit.explained >= LEAST_EXPLAINED:
+                return fit
+            reasons.append(f"{fit.learner} explains only {max(fit.explained, 0) * usable:.0%} of the pulls")
+    raise NotApplicable("; ".join(dict.fromkeys(reasons)))

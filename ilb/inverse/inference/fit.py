@@ -1,0 +1,85 @@
+"""What a model of a learner is told, and what it finds."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ilb.errors import NotApplicable, require
+from ilb.inverse.types import BestReward, Demonstration
+from ilb.numerics.arrays import Floats
+
+HINTS = ("noise", "exploration_scale", "known_reward")
+
+
+class Uninformative(NotApplicable):
+    """The log is of a known kind, and that kind cannot tell the rewards. No other model need be tried."""
+
+    def __init__(self, reason: str, learner: str = "") -> None:
+        super().__init__(reason)
+        self.learner = learner
+
+
+@dataclass(frozen=True)
+class Clues:
+    """What the user knows beyond the pulls."""
+
+    best: BestReward | None = None
+    noise: float | None = None
+    exploration_scale: float | None = None
+    known_reward: tuple[int, float] | None = None
+
+    @classmethod
+    def read(cls, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> "Clues":
+        noise, scale, known = (given.get(name) for name in HINTS)
+        require(noise is None or 0 <= noise < math.inf, f"noise must be finite and at least 0, not {noise}")
+        require(
+            scale is None or 0 <= scale < math.inf,
+            f"the exploration scale must be finite and at least 0, not {scale}",
+        )
+        if known is not None:
+            arm, value = known
+            require(0 <= arm < len(log.arms), f"the known reward's arm must lie in 0 to {len(log.arms) - 1}")
+            require(math.isfinite(value), f"the known reward must be finite, not {value}")
+            if best is not None:
+                require(value <= best.mu, f"the known reward {value} exceeds the best reward {best.mu}")
+            known = int(arm), float(value)
+        # A learner that does not explore has no unit to offer.
+        return cls(best, noise, scale or None, known)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Rewards in the learner's own unit: arm i scores `frame.points[i] @ scores`.
+
+    `covariance` allows for reward noise of `noise` score units, and grows by `noise_covariance` for each
+    further unit of noise variance. A `noise` of None means that the log does not show it.
+    """
+
+    learner: str
+    scores: Floats
+    covariance: Floats
+    explained: float
+    noise: float | None = None
+    noise_covariance: Floats | None = None
+    # Reward per unit of score at an exploration scale of 1, and the relative doubt about that.
+    unit: float | None = None
+    unit_doubt: float = 0.02
+    # The best arm's score, where the learner measured gaps from it.
+    best_score: float | None = None
+    # Why the scores give an order but no distances, if so.
+    caveat: str = ""
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+
+    def covariance_at(self, noise: float) -> Floats:
+        extra = noise**2 - (self.noise or 0.0) ** 2
+        if self.noise_covariance is None or extra <= 0:
+            return self.covariance
+        return self.covariance + extra * self.noise_covariance
+
+
+def default_noise(rewards: Floats) -> float:
+    """The noise level assumed when neither the user nor the log gives one: a quarter of the range."""
+    return float(np.ptp(rewards)) / 4
