@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
+from ilb.cli.arguments import add_config_dir
 from ilb.errors import InputError, require
 from ilb.io.atomic import write_atomically
 
@@ -64,14 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the best reward lies in [MU - K, MU] (default 0)",
     )
     add("--method", metavar="NAME", default="auto", help="an estimator from `ilb list` (default auto)")
-    add(
-        "--config-dir",
-        metavar="DIR",
-        dest="config_dirs",
-        action="append",
-        default=[],
-        help="your own methods",
-    )
+    add_config_dir(parser)
 
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print one JSON object; notes go to standard error")
@@ -147,7 +141,8 @@ def main(argv: list[str]) -> int:
     from ilb.bench.explain.call import estimate
     from ilb.bench.explain.wording import visible
 
-    result = estimate(**options, known_reward=known[0])
+    folders = options.pop("config_dir")
+    result = estimate(**options, known_reward=known[0], config_dirs=folders)
     if as_json:
         for note in result.notes:
             print(f"note: {visible(note)}", file=sys.stderr)

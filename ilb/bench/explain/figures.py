@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ilb.bench.explain.result import Explanation
 from ilb.bench.explain.wording import short
@@ -24,7 +24,7 @@ def _label(text: str) -> str:
     return short(text, 32).replace("$", r"\$")
 
 
-def intervals(names: pd.Series, values: pd.Series, table: pd.DataFrame, axis: str, zero: bool) -> Figure:
+def intervals(names: pd.Series, values: ArrayLike, table: pd.DataFrame, axis: str, zero: bool) -> Figure:
     figure = new_figure(5.6, 0.9 + 0.24 * max(len(names), 4))
     axes, rows = figure.subplots(), np.arange(len(names))
     if zero:

@@ -6,6 +6,7 @@ import warnings
 from importlib.resources import files
 
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from ilb import __version__
@@ -19,18 +20,18 @@ _LISTED = 1000
 
 def render(result: Explanation) -> str:
     arms = wording.ranked(result)
+    largest, listed = wording.largest(result, _DRAWN), wording.largest(result, _LISTED)
+    coefficients = pd.concat([largest, listed.drop(largest.index)])
     drawn = {"pulls": figures.pulls_over_time(result)}
     if result.theta is not None:
-        shown = wording.largest(result, _DRAWN).dropna(subset="value")
-        if len(shown):
-            axis = "Reward per unit of the feature" if result.verdict == "ok" else "Weight (direction only)"
+        scaled = result.verdict == "ok"
+        if len(shown := largest.dropna(subset="value")):
+            axis = "Reward per unit of the feature" if scaled else "Weight (direction only)"
             drawn["theta"] = figures.intervals(shown["feature"], shown["value"], shown, axis, zero=True)
-        if len(top := arms[:_DRAWN].dropna(subset="reward")):
-            drawn["ranking"] = figures.intervals(
-                top["arm"], top["reward"], top, "Estimated reward", zero=False
-            )
-        if result.arms["rank"].notna().any():
+        if len(top := arms[:_DRAWN].dropna(subset="rank")):
             scores = np.where(result.arms["rank"].isna(), np.nan, result.log.arms @ result.theta)
+            axis = "Estimated reward" if scaled else "Score (arbitrary scale and zero)"
+            drawn["ranking"] = figures.intervals(top["arm"], scores[top.index], top, axis, zero=False)
             drawn["fit"] = figures.fit(result, scores)
     with warnings.catch_warnings():
         # The tables beside the figures show names in any script.
@@ -45,7 +46,7 @@ def render(result: Explanation) -> str:
         wording=wording,
         isnan=math.isnan,
         arms=arms[:_LISTED].to_dict("records"),
-        coefficients=wording.largest(result, _LISTED).to_dict("records"),
+        coefficients=coefficients.to_dict("records"),
         images=images,
         first=_DRAWN,
         version=__version__,

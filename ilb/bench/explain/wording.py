@@ -88,8 +88,7 @@ def ranked(result: Explanation) -> pd.DataFrame:
 def largest(result: Explanation, most: int) -> pd.DataFrame:
     """All coefficients in their own order or, if there are too many, the largest."""
     table = result.coefficients
-    return (
-        table
-        if len(table) <= most
-        else table.sort_values("value", key=lambda v: -v.abs(), kind="stable")[:most]
-    )
+    if len(table) <= most:
+        return table
+    table = table.sort_values("value", key=lambda values: -values.abs(), kind="stable")[:most]
+    return table.sort_values("value", ascending=False, kind="stable")

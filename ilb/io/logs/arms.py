@@ -83,11 +83,9 @@ def read_arms(table: Table, id_column: Column | None, reading: Reading) -> Arms:
 def feature_columns(table: Table, taken: Collection[Column | None], reading: Reading) -> list[Column]:
     if reading.features:
         return [table.pick(name, "--features") for name in reading.features]
-    columns = [
-        column
-        for column in table.columns
-        if (column not in taken and not is_blank(column)) or (column.name and column not in taken)
-    ]
+    # Spreadsheets pad a table with empty columns that have no name.
+    padding = [column for column in table.columns if not column.name and column.is_text and is_blank(column)]
+    columns = [column for column in table.columns if column not in taken and column not in padding]
     for column in columns:
         if column.is_index and not all(
             re.fullmatch(r"\d+(\.0)?|.*[^\d.,eE+-].*", text) for text in column.head()

@@ -67,7 +67,7 @@ def encode(table: Table, columns: Sequence[Column], ids: list[str], reading: Rea
         asked = bool(reading.features) or column in categorical
         part = _feature(column, column in categorical, asked)
         if isinstance(part, str):
-            skipped += [f"{column.label} ({part})"] if column.name else []
+            skipped += [f"{column.label} ({part})"]
             continue
         parts.append(part)
         if isinstance(part, tuple):
@@ -93,7 +93,7 @@ def _feature(column: Column, categorical: bool, asked: bool) -> Floats | tuple[l
     """Numbers, or levels and codes, or the reason why the column is no feature."""
     if not asked:
         # An empty x3 is a missing feature; an empty column of remarks is none.
-        if is_blank(column) and not column.key[-1:].isdigit():
+        if is_blank(column) and column.name and not column.key[-1:].isdigit():
             return "empty"
         if is_blank(column):
             column.fail(0, "is missing")

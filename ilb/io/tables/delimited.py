@@ -13,12 +13,13 @@ from pyarrow import csv as arrow_csv
 
 from ilb.errors import InputError, require
 from ilb.io.tables.batches import Batch, assemble, from_rows
+from ilb.io.tables.encoding import count_lines
 from ilb.io.tables.header import SAMPLE_ROWS, Header, find_header, is_comment, is_value, known_names
 from ilb.io.tables.table import Expected, Table
 
 # Of two that fit equally well, the earlier is the less likely to occur inside a cell.
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
-_SAMPLE_BYTES = 2**18
+_SAMPLE_BYTES = 2**17
 # Stands in for `::`, as both parsers take one character.
 _UNIT = "\x1f"
 
@@ -68,8 +69,12 @@ def _separator(sample: bytes, expected: Expected) -> str:
             # Names and dates have spaces too, so spaces separate only when nothing else does.
             cells = [cell for row in rows[-20:] for cell in row]
             numeric = 2 * sum(map(is_value, cells)) > len(cells)
-            titled = known_names(rows[0], expected) and len(rows[0]) == width and not rows[0][-1].isdigit()
-            if best != (False, 0.5) or alone or not (numeric or titled) or count < 0.9 * len(rows):
+            titled = (
+                known_names(rows[0], expected)
+                and 0 <= width - len(rows[0]) <= 1
+                and not rows[0][-1].isdigit()
+            )
+            if best != (False, 0.5) or alone or not (numeric or titled) or count < 0.9 * len(rows) - 1:
                 continue
         if (width > 1 or named) and (named or not alone) and (score := (named, count / len(rows))) > best:
             best, found = score, separator
@@ -110,7 +115,7 @@ def _batches(blocks: Iterator[bytes], mark: str, line: int, header: Header, name
     width, unfinished = len(header.names), b""
     for block in blocks:
         block, unfinished = unfinished + block, b""
-        count = block.count(b"\n")
+        count = count_lines(block)
         if (columns := _regular(block, mark, width, count)) is not None:
             yield columns, np.arange(line, line + count, dtype=np.uint32)
         else:
@@ -149,7 +154,9 @@ def _regular(block: bytes, mark: str, width: int, count: int) -> list[pa.Array] 
         )
     except pa.ArrowInvalid:
         return None
-    columns = [column.combine_chunks() for column in parsed.columns]
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in parsed.columns
+    ]
     if b" " in block or (mark != "\t" and b"\t" in block) or not block.isascii():
         columns = [pc.utf8_trim_whitespace(column) for column in columns]
     overflows = any(pc.any(pc.not_equal(column, "")).as_py() for column in columns[width:])

@@ -112,7 +112,11 @@ def _header_row(
         return sum(map(bool, rows[n]))
 
     widest = max(sum(map(bool, row)) for row in tail)
-    full = [n for n in live[:60] if 2 * size(n) > widest or size(n) >= 2 or _counts_up(rows[n])]
+    full = [
+        n
+        for n in live[:60]
+        if size(n) >= min(2, widest) or (usual == 2 and not rows[n][0]) or _counts_up(rows[n])
+    ]
     full = [n for n in full if usual == 1 or not all(map(_DECORATION.fullmatch, rows[n]))]
     if not full:
         return None
