@@ -18,7 +18,7 @@ demo: setup
 	$(BIN)/ilb run
 
 test: setup
-	$(BIN)/pytest -n 2 -q
+	$(BIN)/pytest -n 2 --dist loadfile -q
 
 lint: setup
 	$(BIN)/ruff check .

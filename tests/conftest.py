@@ -1,4 +1,9 @@
 import os
+import shlex
+import signal
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -23,3 +28,49 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the reference data is absent; set ILB_TEST_DATA to its folder")
     return folder
+
+
+class Shell:
+    """Runs the real `ilb` command in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+
+    def start(self, line, prefix=(), **environment):
+        process = subprocess.Popen(
+            [*prefix, sys.executable, "-P", "-m", "ilb", *shlex.split(line)],
+            cwd=self.folder,
+            env=os.environ | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self.started.append(process)
+        return process
+
+    def __call__(self, line, code=0, prefix=(), **environment):
+        process = self.start(line, prefix, **environment)
+        out, err = process.communicate(timeout=400)
+        assert process.returncode == code, err
+        assert "Traceback" not in err
+        return subprocess.CompletedProcess(line, code, out, err)
+
+    def close(self):
+        for process in self.started:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.communicate()
+
+
+@pytest.fixture
+def shell(tmp_path):
+    with closing(Shell(tmp_path)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def module_shell(tmp_path_factory):
+    with closing(Shell(tmp_path_factory.mktemp("shell"))) as made:
+        yield made

@@ -88,7 +88,8 @@ def open_backend(options: Options, jobs: Sequence[Job], units: int) -> Iterator[
         _send_code(client, jobs)
         if options.address and options.n_jobs < 0:
             workers = sum(client.nthreads().values())
-        yield Backend(workers, (KilledWorker,), {"backend": "dask"})
+        with joblib.parallel_config(backend="dask"):
+            yield Backend(workers, (KilledWorker,), {})
 
 
 @contextmanager

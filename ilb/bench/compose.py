@@ -19,7 +19,7 @@ from yaml import YAMLError
 from ilb.bench.catalog import BUILT_IN, GROUPS, Catalog, require_task
 from ilb.bench.components import Component, describe
 from ilb.bench.jobs import Job, Options
-from ilb.bench.overrides import expand, key_of, value_of
+from ilb.bench.overrides import expand, key_of, quoted, value_of
 from ilb.bench.schema import SuiteConfig
 from ilb.bench.tasks import Task, get_task
 from ilb.errors import InputError, require
@@ -82,9 +82,8 @@ class _Composer:
                 # `++` lets the schema and the targets, not Hydra, say which keys exist.
                 passed.append(text if key in GROUPS or key.startswith("hydra") else f"++{text.lstrip('+')}")
         if self.catalog.folders:
-            passed.append(
-                f"hydra.searchpath={json.dumps([f'file://{f}' for f in self.catalog.folders], ensure_ascii=False)}"
-            )
+            places = ",".join(quoted(f"file://{folder}") for folder in self.catalog.folders)
+            passed.append(f"hydra.searchpath=[{places}]")
         config = compose("config", passed, return_hydra_config=True)
         for text in overrides:
             # Hydra would take `methods=` for a choice from the group of that name.
@@ -171,7 +170,8 @@ def _is_method_key(key: str) -> bool:
 def _typed(task: Task, raw: dict[str, Any], composed: DictConfig) -> SuiteConfig:
     """Merge into the task's schema. Components stay unresolved until the axes have their final values."""
     types = {field.name: str(field.type) for field in fields(task.schema)}
-    values, nodes = {}, {}
+    values: dict[str, Any] = {}
+    nodes = {}
     for key, value in raw.items():
         if key not in types:
             close = difflib.get_close_matches(key, types, 1)

@@ -36,7 +36,7 @@ class Database:
         return self.file and self.file.parent / "mlflow-artifacts"
 
     def relocate(self) -> None:
-        """MLflow stores artifact paths whole, so point those of a moved or copied folder at their new place."""
+        """MLflow stores artifact paths whole, so those of a moved or copied folder must follow it."""
         if self.artifacts is None:
             return
         marker, root = f"/{self.artifacts.name}/", self.artifacts.as_uri() + "/"

@@ -5,16 +5,17 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cloudpickle
 from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
-from joblib.externals import cloudpickle
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from ilb.bench.components import describe
 from ilb.bench.compose import hydra_session
+from ilb.bench.overrides import quoted
 from ilb.bench.runner import Runner
 from ilb.bench.worker import Unit
 
@@ -44,9 +45,8 @@ def launch(config: DictConfig, runner: Runner, units: Sequence[Unit]) -> list[st
     folder = str(runner.options.output / "launches" / uuid.uuid4().hex[:12])
     with open_dict(config):
         config.hydra.sweep.dir = folder
-        quoted = folder.replace("'", "\\'")
         kept = [text for text in config.hydra.overrides.hydra if text.startswith("hydra.searchpath")]
-        config.hydra.overrides.hydra = [*kept, f"hydra.sweep.dir='{quoted}'"]
+        config.hydra.overrides.hydra = [*kept, f"hydra.sweep.dir={quoted(folder)}"]
         config.hydra.overrides.task = []
     OmegaConf.set_readonly(config.hydra, True)
     with hydra_session():

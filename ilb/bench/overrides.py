@@ -47,5 +47,8 @@ def _quote_paths(override: str, multirun: bool) -> str:
         return override
     sweeps = multirun and not key.endswith("output") and not Path(value).exists()
     paths = value.split(",") if sweeps else [value]
-    quoted = (QuotedString(path.replace("${", "\\${"), Quote.single).with_quotes() for path in paths)
-    return f"{key}={','.join(quoted)}"
+    return f"{key}={','.join(map(quoted, paths))}"
+
+
+def quoted(text: str) -> str:
+    return QuotedString(text.replace("${", "\\${"), Quote.single).with_quotes()

@@ -80,8 +80,9 @@ def _track(store: Store, records: list[Record], figures: Path) -> str | None:
         tracking.synchronize(database, marker.read_text(), records, figures)
     except Exception as error:
         advice = "if the database is damaged, delete it; then" if database.file else "once it is back,"
+        place = database.file or database.uri.rpartition("@")[2]
         return (
-            f"MLflow at {database.file or database.uri.rpartition('@')[2]} was not updated: {describe(error)[:200]}\n"
+            f"MLflow at {place} was not updated: {describe(error)[:200]}\n"
             f"Every trial is stored; {advice} `ilb report {store.output}` fills it in."
         )
     return None

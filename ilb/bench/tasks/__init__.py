@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Measure:
-    """A column of the rows, and how trials are pooled. `failures` is the share of trials where it is false."""
+    """A column of the rows, and how trials are pooled. `failures` is the share in which it is false."""
 
     key: str
     label: str

@@ -15,7 +15,7 @@ from ilb.inverse.environment import Environment, Tape
 from ilb.numerics.arrays import Floats, Ints
 
 # Indices this close, relatively, count as equal and the lowest arm wins: on a sphere all arms tie at first.
-TIE = 1e-9
+TIE = 1e-12
 
 
 @dataclass(frozen=True)

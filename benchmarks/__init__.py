@@ -1,0 +1,1 @@
+"""The studies that `dvc repro` runs, and the speed benchmarks."""

@@ -1,0 +1,2 @@
+_target_: greedy.Greedy
+explore: 0.1

@@ -1,0 +1,3 @@
+_target_: cube.Cube
+d: ${d}
+arms: 200

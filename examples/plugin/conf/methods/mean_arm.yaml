@@ -1,0 +1,2 @@
+_target_: mean_arm.MeanArm
+skip: 0.5

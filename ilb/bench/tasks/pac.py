@@ -1,0 +1,102 @@
+"""The PAC task, as the suite sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from types import MappingProxyType
+from typing import Any
+
+from omegaconf import MISSING
+
+from ilb.bench.jobs import Job
+from ilb.bench.schema import SuiteConfig
+from ilb.bench.tasks import Measure, Task
+from ilb.errors import InputError, require
+from ilb.numerics.arrays import Row, Seeds
+from ilb.pac import trial
+from ilb.pac.policies import PolicyTable
+from ilb.pac.problem import PacProblem
+
+
+@dataclass
+class PacConfig(SuiteConfig):
+    d: int | None = MISSING
+    delta: float = MISSING
+    epsilon: float | None = MISSING
+    noise: float | None = MISSING
+    offline: int | None = MISSING
+    budget: int = MISSING
+
+
+class PacTask(Task):
+    schema = PacConfig
+    components = ("instance",)
+    code = "ilb.pac.trial"
+    metric = Measure("samples", "samples")
+    extras = (
+        Measure("ratio", "over lower bound"),
+        Measure("correct", "failure rate", "failures"),
+        Measure("regret", "regret"),
+        Measure("oracle_calls", "oracle calls"),
+        Measure("gap", "gap", "mean", in_table=False),
+        Measure("rho", "ρ", in_table=False),
+        Measure("batches", "batches", in_table=False),
+        Measure("duality_gap", "duality gap", in_table=False),
+        Measure("iterations", "iterations", in_table=False),
+    )
+    step = None
+    columns = ("samples", "correct", "rho")
+    baselines = ("uniform",)
+    counted = ("skipped", "budget")
+    decides = MappingProxyType({"instance": ("epsilon", "d")})
+    headline = ("instance", "delta", "epsilon")
+
+    def complete(self, config: PacConfig, source: Any, given: set[str]) -> None:
+        require(config.d is None or "d" in config.instance, "d applies only to an instance that has a d")
+        if config.epsilon is None:
+            config.epsilon = float(getattr(source, "epsilon", 0.0))
+
+    def check(self, job: Job) -> int:
+        trial.check(job.source, _settings(job.axes))
+        for name, method in job.methods.items():
+            require(method.partial, f"{name}.yaml needs `_partial_: true`, since ilb passes the problem")
+            _check_settings(method.build(), name)
+        return getattr(job.source, "memory", 0)
+
+    def setup(self, axes: Mapping[str, Any], parts: Mapping[str, Any], seeds: Seeds, number: int) -> Any:
+        return trial.setup(parts["instance"], _settings(axes), seeds)
+
+    def score(self, world: Any, method: Any) -> list[Row]:
+        return trial.score(world, method)
+
+    def sees(self, method: Any) -> str:
+        uses = {
+            "contexts": getattr(method, "uses_contexts", True),
+            "features": getattr(method, "uses_features", False),
+        }
+        return ", ".join(["outcomes", *(f"the {name} beforehand" for name, used in uses.items() if used)])
+
+
+def _check_settings(method: Any, name: str) -> None:
+    """An algorithm checks its settings when it is built, so build it once on a small problem."""
+    problem = PacProblem(
+        PolicyTable([[0], [1]]),
+        epsilon=0.1,
+        delta=0.1,
+        reward_range=(0, 1),
+        context_probabilities=[1.0],
+        features=[[[1.0, 0.0], [0.0, 1.0]]],
+    )
+    try:
+        method(problem)
+    except InputError as error:
+        raise InputError(f"method {name}: {error}") from error
+    except Exception:
+        # It may not suit this small problem; its trials will say.
+        return
+
+
+def _settings(axes: Mapping[str, Any]) -> trial.Settings:
+    return trial.Settings(**{field.name: axes[field.name] for field in fields(trial.Settings)})
+
+
+TASK = PacTask()

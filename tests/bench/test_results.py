@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from ilb.bench.report.sweeps import sweeps
+from ilb.bench.report.table import text_table
+from ilb.bench.report.trials import trials_csv
+from ilb.bench.results import Result
+from ilb.bench.statistics import binomial, bootstrap
+from ilb.bench.store import Entry
+
+
+def result(errors, **axes):
+    axes = {"task": "inverse", "instance": "sphere", "demonstrator": "linucb", "d": 2} | axes
+    entries = []
+    for method, values in errors.items():
+        for trial, value in enumerate(values):
+            row = (
+                {"status": "infeasible", "reason": value}
+                if isinstance(value, str)
+                else {"status": "ok", "relative_error": value}
+            )
+            entries.append(Entry(axes, method, trial, "", [row | {"rounds": 9}], {}, {}))
+    return Result.of(entries)
+
+
+def test_intervals_agree_with_scipy():
+    values = np.random.default_rng(0).exponential(size=200)
+    reference = stats.bootstrap((values,), np.mean, method="percentile", rng=0).confidence_interval
+    assert bootstrap(values, np.mean) == pytest.approx((values.mean(), *reference), rel=0.02)
+    for events in (0, 7, 50):
+        assert binomial(events, 50)[1:] == pytest.approx(tuple(stats.binomtest(events, 50).proportion_ci()))
+
+
+def test_ratios_and_differences_are_paired_by_trial():
+    made = result({"guha": [1.0, 10.0, 100.0, "none"], "mine": [2.0, 5.0, 10.0, 1.0]})
+    mine, guha = made.methods["mine"], made.methods["guha"]
+    assert made.ratio(mine, "guha").value == 0.5
+    assert made.difference(mine, guha).value == -5
+    assert made.ratio(mine, "top_arm") == "top_arm was not run"
+
+
+def test_a_method_cannot_win_by_failing_its_hard_trials_or_by_seeing_rewards():
+    made = result(
+        {"lucky": [0.01, "no", "no"], "steady": [0.3, 0.4, 0.5], "forward": [0.001] * 3, "ranker": [None] * 3}
+    )
+    assert made.best.name == "steady"
+    assert made.methods["lucky"].counts["infeasible"] == 2
+    assert made.methods["ranker"].counts["unscored"] == 3
+
+
+def test_text_stays_text_in_the_terminal_and_the_csv():
+    made = result({"=evil": ["\x1b[2J", "@cmd"]})
+    assert "\x1b" not in text_table([made])
+    assert ",'=evil,infeasible,'@cmd," in trials_csv([made])
+
+
+def test_a_sweep_holds_the_other_axes_still():
+    made = [result({"m": [1.0]}, d=d, kappa=kappa) for d, kappa in ((2, 0.0), (16, 0.0), (4, 0.0), (2, 0.5))]
+    found = sweeps(made)
+    assert [[r.axes["d"] for r in group] for group in found["d"]] == [[2, 4, 16]]
+    assert [[r.axes["kappa"] for r in group] for group in found["kappa"]] == [[0.0, 0.5]]
