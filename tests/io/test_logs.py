@@ -219,3 +219,24 @@ def test_open_bandit_files_as_they_are(shared_data):
     assert log.demonstration.arms[:, 0] == pytest.approx(items["item_feature_0"].to_numpy())
     assert list(log.categorical) == ["item_feature_1", "item_feature_2", "item_feature_3"]
     assert log.demonstration.d == 1 + items[list(log.categorical)].nunique().sum()
+
+
+def test_the_log_shows_which_column_has_the_ids(read):
+    assert read(arms="id,name,x\n1,b,0.5\n2,a,1.5\n3,c,-1\n").ids == list("bac")
+    assert read("film\n3\n1\n", "name,film,x\nb,1,0.5\na,2,1.5\nc,3,-1\n").features == ["x"]
+    assert read("arm\n0\n2\n", "price,x\n10,0.5\n25,1.5\n30,-1\n").features == ["price", "x"]
+    assert read("arm\n0\n2\n", ",title,x\n0,b,0.5\n1,a,1.5\n2,c,-1\n").ids == ["0", "1", "2"]
+    for pulls, arms, message in (
+        ("arm\n1\n2\n", ",film,x\n0,1,0.5\n1,2,1.5\n2,3,-1\n", "whether 'film' holds the arm ids"),
+        ("p,x\n1,0.5\n2,1.5\n", "p,x\n1,0.5\n2,1.5\n3,-1\n", "whether 'p' holds the arm ids"),
+        ("arm\n1\n", ",arm,x\n0,01,0.5\n1,02,1.5\n2,03,-1\n", "unknown arm"),
+        (PULLS, "thing,x\na,1\nb,2\nc,3\na,4\n", "line 5: 'a' in 'thing' is a duplicate id"),
+        (["a", float("nan")], None, "row 1: .* missing"),
+    ):
+        with pytest.raises(InputError, match=message):
+            read(pulls, arms)
+
+
+def test_a_feature_may_share_a_name_with_a_time_or_an_outcome(read):
+    assert pulled(read("time,y\n1.5,0\n1.5,0\n-1,0.25\n0.5,1\n", ARMS.replace("x", "time"))) == "a a c b"
+    assert read("price,rating,score\n1.5,4,0\n2.5,3,1\n1.5,4,1\n", None).features == ["price", "rating"]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from ilb.io.logs.features import Arms, encode, fold, is_blank
-from ilb.io.logs.reading import ARM_NAMES, ID_NAMES, Reading, is_id_name
+from ilb.io.logs.reading import ARM_NAMES, ID_NAMES, OUTCOME_NAMES, ROUND_NAMES, Reading, is_id_name
 from ilb.io.tables import Column, Table, key
 from ilb.io.tables.ids import ids, labels, row_of
 from ilb.io.tables.numbers import numeric_share
@@ -16,53 +16,78 @@ from ilb.io.tables.table import listed, quoted
 from ilb.numerics.arrays import Ints
 
 
-def find_id_column(table: Table, reading: Reading, shared: Collection[str]) -> Column | None:
-    """None if the arms are known by their row numbers. `shared` has the keys of the pulls' columns."""
+def find_id_column(table: Table, pulls: Table, reading: Reading) -> Column | None:
+    """None if the arms are known by their row numbers."""
     if reading.id_column:
         return table.pick(reading.id_column, "--id-column")
     features = [table.pick(name, "--features") for name in (*reading.features, *reading.categorical)]
     columns = [column for column in table.columns if column not in features and not is_blank(column)]
+    ordinary = [column for column in columns if not column.is_index]
+    shared = {column.key for column in pulls.columns if column.name}
+    samples = [
+        c.head(500) for c in pulls.columns[:50] if c.key not in ROUND_NAMES | OUTCOME_NAMES and not c.is_index
+    ]
+    # The columns whose values the log refers to. Only words among them prove anything.
+    referred = [column for column in ordinary[:50] + ordinary[50:][-1:] if _is_referred_to(column, samples)]
+    words = [column for column in referred if not numeric_share(column)]
+
+    named = _named(columns, reading, shared)
+    if named is not None:
+        return words[0] if len(words) == 1 and named not in referred and numeric_share(named) else named
+    if likely := words or [column for column in referred if is_id_name(column)]:
+        return likely[0]
+    # Whole numbers that all differ may be ids or a feature, and the two readings give different answers.
+    typed_array = not (table.headed or table.separator or (table.unit == "row" and table.lines is not None))
+    for column in [] if typed_array or len(ordinary) < 2 else referred:
+        if column.key in shared and not shared >= {other.key for other in ordinary}:
+            return column
+        if not re.search(r"\d\]?$", column.name):
+            table.fail(
+                f"cannot tell whether {column.label} holds the arm ids or a feature; use --id-column "
+                f"{column.position + 1}, or list the features with --features"
+            )
+    lead = [column for column in ordinary[:1] if is_id_name(column) or not numeric_share(column)]
+    indexes = [column for column in columns if column.is_index]
+    candidates = [c for c in indexes if _is_referred_to(c, samples)] + [c for c in lead if _is_unique(c)]
+    candidates += [column for column in ordinary if column.key in ID_NAMES] + indexes
+    # A column of words that repeat is a category, unless the log refers to it: then its ids are duplicates.
+    candidates += [
+        c
+        for c in lead
+        if len(ordinary) > 1
+        and _is_referred_to(c, samples, unique=False)
+        and not shared >= {o.key for o in ordinary}
+    ]
+    return candidates[0] if candidates else None
+
+
+def _named(columns: list[Column], reading: Reading, shared: set[str]) -> Column | None:
     hinted = {key(reading.arm_column)} if reading.arm_column else set()
-    familiar = ARM_NAMES[0] | ARM_NAMES[1]
-    for names in (hinted, familiar.intersection(shared), ARM_NAMES[0], ARM_NAMES[1] | {"id"}, ID_NAMES):
+    for names in (hinted, shared & (ARM_NAMES[0] | ARM_NAMES[1]), ARM_NAMES[0], ARM_NAMES[1] | {"id"}):
         found = [column for column in columns if column.key in names and column.name]
         if len(found) > 1:
             # Beside item_id, item_name is a label.
             found = [column for column in found if is_id_name(column) or column.key == "arm"] or found
             found = [column for column in found if _is_unique(column)] or found
         if len(found) > 1:
-            table.fail(
+            found[0].table.fail(
                 f"{listed(c.label for c in found)} could each hold the arm ids; choose with --id-column"
             )
-        if found and (
-            names is not ID_NAMES or found[0].key in shared or found[0] is columns[0] or _is_unique(found[0])
-        ):
+        if found:
             return found[0]
-    ordinary = [column for column in columns if not column.is_index]
-    for column in ordinary:
-        if (
-            column.name
-            and column.key in shared
-            and (is_id_name(column) or not numeric_share(column))
-            and _is_unique(column)
-        ):
-            return column
-    if ordinary and (is_id_name(lead := ordinary[0]) or not numeric_share(lead)) and _is_unique(lead):
-        return lead
-    if indexes := [column for column in columns if column.is_index]:
-        return indexes[0]
-    for column in ordinary[:1] if table.headed or table.separator or table.first else []:
-        # Whole numbers that all differ may be ids or a feature, and the two readings give different answers.
-        texts = labels(column)[0]
-        if len(ordinary) > 1 and len(texts) == len(table) > 2 and all(map(str.isdigit, texts)):
-            if column.name and (column.key in shared) and not re.search(r"\d\]?$", column.name):
-                return column
-            if not re.search(r"\d\]?$", column.name) and (table.headed or table.separator):
-                table.fail(
-                    f"cannot tell whether {column.label} holds the arm ids or a feature; use --id-column "
-                    f"{column.name or column.position + 1}, or list the features with --features"
-                )
     return None
+
+
+def _is_referred_to(column: Column, samples: list[list[str]], unique: bool = True) -> bool:
+    """Whether it has ids, and most of some column of the log is among them."""
+    if numeric_share(column) and not all(re.fullmatch(r"\d+(\.0+)?", cell) for cell in column.head(20)):
+        return False
+    if (unique and not _is_unique(column)) or (len(column.cells) < 3 and numeric_share(column)):
+        return False
+    known = {whole_number(text) or text for text in labels(column)[0]}
+    return any(
+        2 * sum((whole_number(cell) or cell) in known for cell in cells) > len(cells) for cells in samples
+    )
 
 
 def _is_unique(column: Column) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ilb.io import limits
-from ilb.io.logs.reading import REWARD_NAMES, Reading, is_id_name
+from ilb.io.logs.reading import ARM_NAMES, REWARD_NAMES, Reading, is_id_name
 from ilb.io.tables import Column, Table
 from ilb.io.tables.ids import Codes, labels, row_of
 from ilb.io.tables.numbers import MISSING, numbers, numeric_share
@@ -101,10 +101,15 @@ def _feature(column: Column, categorical: bool, asked: bool) -> Floats | tuple[l
             return "a reward"
         if is_date(column) or is_clock(column):
             return "a date or time"
-    if not categorical and (asked or not is_id_name(column)) and numeric_share(column) >= 0.5:
+    is_id = is_id_name(column) or column.key in ARM_NAMES[0] | ARM_NAMES[1]
+    if not categorical and (asked or not is_id) and numeric_share(column) >= 0.5:
         values = numbers(column).astype(np.float64)
         if (large := np.abs(values) > _LARGEST).any():
             column.fail(int(large.argmax()), f"is too large; the limit is {_LARGEST:g}")
+        if not asked and len(values) > 4 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+            column.table.notes.append(
+                f"{column.label} counts the rows, yet is used as a feature; --ignore leaves it out."
+            )
         return values
     texts, codes = labels(column)
     present = [text for text in texts if not MISSING.fullmatch(text)]

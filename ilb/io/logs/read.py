@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ilb.errors import require
 from ilb.inverse.types import Demonstration
 from ilb.io import limits
 from ilb.io.logs import vectors
@@ -20,7 +21,7 @@ from ilb.io.logs.pulls import (
     read_counts,
     remaining_arm_column,
 )
-from ilb.io.logs.reading import Reading, drop_ignored
+from ilb.io.logs.reading import COUNT_NAMES, Reading, drop_ignored
 from ilb.io.tables import Column, Expected, Table, read_table
 from ilb.io.tables.containers import files_in, titled
 from ilb.io.tables.ids import Codes, ids, labels, row_of
@@ -48,6 +49,13 @@ class Log:
 def read_log(pulls: object, arms: object = None, reading: Reading | None = None) -> Log:
     """Each is a path, an array or a data frame. A folder of pulls supplies its own arms, if it has them."""
     reading = reading or Reading()
+    if isinstance(pulls, Demonstration):
+        require(
+            arms is None and reading == Reading(),
+            "a Demonstration has its own arms, and no columns to choose",
+        )
+        names = [str(arm) for arm in range(len(pulls.arms))]
+        return Log(pulls, names, [f"x{k}" for k in range(pulls.d)], {}, False, "the demonstration", [])
     if (
         arms is None
         and isinstance(pulls, str | os.PathLike)
@@ -63,7 +71,7 @@ def read_log(pulls: object, arms: object = None, reading: Reading | None = None)
 
     known, id_column = None, None
     if catalogue is not None:
-        id_column = find_id_column(catalogue, reading, {column.key for column in table.columns})
+        id_column = find_id_column(catalogue, table, reading)
         known = read_arms(catalogue, id_column, reading)
     arm, features, count, times = _roles(table, known, id_column, reading)
     order = row_order(table, times, reading)
@@ -121,6 +129,9 @@ def _roles(
     names = set(known.ids) if known else set()
     features = [] if known else [table.pick(name, "--features") for name in reading.features]
     arm = named_arm_column(table, reading, id_column.key if id_column else "", names)
+    if arm is None and known and table.headed:
+        # First, since a feature may be called time or count.
+        features = vectors.named_columns(table, known)
     named_count = table.pick(reading.count_column, "--count-column") if reading.count_column else None
     times = time_columns(table, [arm, named_count, *features], reading)
     count = count_column(table, [arm, *times, *features], reading)
@@ -128,13 +139,15 @@ def _roles(
         table.fail("the arm, the count and the time must be different columns")
     rest = [c for c in table.columns if c not in (arm, count, *times) and not c.is_index and not is_blank(c)]
     if arm is None and not features:
-        features = vectors.matching_columns(table, rest, known) if known else []
+        features = vectors.placed_columns(table, rest, known) if known else []
         if not features and len(rest) > 1 and not known:
             features = vectors.guess_columns(rest)
         if not features:
             # A series of counts keeps its ids in the index.
             candidates = rest or [column for column in table.columns if column.is_index and count]
             arm = remaining_arm_column(table, candidates, names)
+            if arm is not None and arm.name:
+                table.notes.append(f"Took {arm.label} for the pulled arm; --arm-column overrides that.")
     if arm is None and not features:
         flags = "--arm-column" + (
             "" if table.headed else ", --count-column and --time-column, by numbers from 1"
@@ -146,6 +159,8 @@ def _roles(
     unused = [column for column in rest if column is not arm and column not in features]
     if arm is not None and count is None and not reading.arm_column:
         check_not_totals(arm, unused)
+    if count is not None and not reading.count_column and count.key not in COUNT_NAMES:
+        table.notes.append(f"Took {count.label} for each row's number of pulls; --ignore overrides that.")
     if unused:
         table.notes.append(f"Ignored {listed(column.label for column in unused)}.")
     if reading.categorical and not (known or features):

@@ -17,6 +17,8 @@ from ilb.numerics.arrays import Floats, Ints
 
 # Rows may be rounded to about three decimals, or stored in single precision.
 _TOLERANCE = 1e-3
+# Names of an outcome in one log, and of a feature in another.
+_EITHER = ("rating", "score", "cost", "rank", "latency")
 
 
 def guess_columns(rest: Sequence[Column]) -> list[Column]:
@@ -33,11 +35,13 @@ def guess_columns(rest: Sequence[Column]) -> list[Column]:
     binary = len(numeric) > 2 and all(re.fullmatch(r"[01]([.,]0+)?", x) for c in numeric for x in c.head())
     if not (numbered or binary or len(fractional) > 1 or (fractional and fractional[0] is columns[0])):
         return []
-    if numbered and len(numbered) < len(columns):
-        # Beside x0, x1, ..., a column that varies while those stay the same describes the round, not the arm.
-        groups = _groups(numbered)
-        return [c for c in columns if c in numbered or _groups([c], groups).max() == groups.max()]
-    return columns
+    # A column that varies while the sure features stay the same describes the round, not the arm.
+    sure = numbered or columns
+    doubtful = [c for c in rest if c not in sure and (c in columns or c.key in _EITHER)]
+    if not doubtful:
+        return sure
+    groups = _groups(sure)
+    return [c for c in rest if c in sure or (c in doubtful and _groups([c], groups).max() == groups.max())]
 
 
 def _codes(column: Column) -> Ints:
@@ -106,18 +110,23 @@ def _check_fixed(table: Table, columns: Sequence[Column], distinct: int) -> None
         )
 
 
-def matching_columns(table: Table, rest: Sequence[Column], arms: Arms) -> list[Column]:
-    """The columns that repeat the arms table's features: by name or, with no header, by position."""
+def named_columns(table: Table, arms: Arms) -> list[Column]:
+    """The columns that repeat the arms table's features by name, numbers first; none unless all are there."""
     encoded = {f"{name}={level}" for name, levels in arms.categorical.items() for level in levels}
     names = [name for name in arms.features if name not in encoded] + list(arms.categorical)
-    by_key = {column.key: column for column in table.columns}
-    if table.headed and all(key(name) in by_key for name in names):
-        return [by_key[key(name)] for name in names]
+    by_key, by_name = ({getattr(c, field): c for c in table.columns} for field in ("key", "name"))
+    if all(key(name) in by_key for name in names):
+        return [by_name.get(name, by_key[key(name)]) for name in names]
+    return []
+
+
+def placed_columns(table: Table, rest: Sequence[Column], arms: Arms) -> list[Column]:
+    """The columns that repeat the features by position, where one of the tables has no names for them."""
+    if arms.categorical or not len(rest) == len(arms.features) > 1:
+        return []
     nameless = not table.headed or all(column.key.isdigit() for column in rest)
-    nameless = nameless or (
-        names == [f"x{k}" for k in range(len(names))] and guess_columns(rest) == list(rest)
-    )
-    return list(rest) if nameless and len(rest) == len(names) > 1 and not encoded else []
+    numbered = arms.features in ([f"{stem}{k}" for k in range(len(rest))] for stem in ("x", ""))
+    return list(rest) if nameless or (numbered and guess_columns(rest) == list(rest)) else []
 
 
 def match_rows(table: Table, columns: Sequence[Column], arms: Arms, where: str) -> Ints:

@@ -4,6 +4,7 @@ import lzma
 import os
 import re
 import tarfile
+import tokenize
 import zipfile
 import zlib
 from contextlib import ExitStack
@@ -23,7 +24,7 @@ from ilb.io.tables.records import is_json, read_json
 from ilb.io.tables.table import Expected, Table, quoted
 
 _DAMAGE = (EOFError, ValueError, NotImplementedError, RecursionError, zlib.error, lzma.LZMAError)
-_ARCHIVE_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, pa.ArrowException)
+_FORMAT_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, pa.ArrowException, SyntaxError, tokenize.TokenError)
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle, which ilb never loads, as that can run code",
     rb"%PDF": "a PDF",
@@ -56,7 +57,7 @@ def _read_file(source: str | Path, expected: Expected) -> Table:
             return _read_stream(Table(name, decimal=expected.decimal), stream, part, expected, stack)
     except InputError:
         raise
-    except (OSError, *_DAMAGE, *_ARCHIVE_DAMAGE) as error:
+    except (OSError, *_DAMAGE, *_FORMAT_DAMAGE) as error:
         cause = getattr(error, "strerror", None) or f"the file is damaged or cut short ({error})"
         raise InputError(f"{path}: {cause}") from error
 

@@ -80,6 +80,9 @@ def _frame(data: Any) -> tuple[pd.DataFrame, bool]:
     if np.ma.is_masked(data):
         raise ValueError("some values are masked")
     array = np.asarray(data)
+    if array.dtype.kind == "U" and not isinstance(data, np.ndarray):
+        # Or a missing value among words would become the word "nan".
+        array = np.asarray(data, dtype=object)
     if array.dtype.names:
         return pd.DataFrame(
             {
