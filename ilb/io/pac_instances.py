@@ -15,7 +15,7 @@ from ilb.errors import InputError, require
 from ilb.numerics.arrays import frozen_floats
 from ilb.pac.checks import distribution, number, whole
 from ilb.pac.classification import classification_bandit
-from ilb.pac.instance import PacInstance
+from ilb.pac.instance import PacInstance, is_linear
 from ilb.pac.policies import AllPolicies, LinearPolicies, PolicyClass, PolicyTable
 
 _MAX_BYTES = 200 * 2**20
@@ -120,12 +120,12 @@ def _chosen(document: Any, name: str | None) -> dict[str, Any]:
 
 def _instance(fields: dict[str, Any]) -> PacInstance:
     features = frozen_floats(fields["features"], "features", 3) if "features" in fields else None
-    if features is not None and "theta" in fields and "mean_reward" not in fields:
+    if features is not None and "theta" in fields:
         theta = frozen_floats(fields["theta"], "theta", 1)
         require(
             len(theta) == features.shape[2], f"theta must have {features.shape[2]} entries, like a feature"
         )
-        fields = fields | {"mean_reward": features @ theta}
+        fields = {"mean_reward": features @ theta} | fields
     for key in _REQUIRED:
         require(key in fields, f"the key {key!r} is missing")
     mass, means = distribution(fields["nu"], "nu"), frozen_floats(fields["mean_reward"], "mean_reward", 2)
@@ -137,11 +137,15 @@ def _instance(fields: dict[str, Any]) -> PacInstance:
         features is None or features.shape[:2] == means.shape,
         f"features must have shape [{len(means)} contexts, {means.shape[1]} actions, d]",
     )
+    if features is not None and "theta" in fields:
+        require(is_linear(means, features, theta), "mean_reward differs from features @ theta")
     policies: PolicyClass
     if fields["policies"] == "all":
         policies = AllPolicies(*means.shape)
     elif fields["policies"] == "linear" and features is not None:
         policies = LinearPolicies(features, fields.get("directions", 1000))
+        # Linear policies need no linear rewards; the features then only define the class.
+        features = features if is_linear(means, features) else None
     else:
         require(
             isinstance(fields["policies"], list) and fields["policies"],

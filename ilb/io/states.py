@@ -10,6 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 
 from ilb import __version__
@@ -27,6 +28,7 @@ from ilb.pac.problem import PacProblem, check_class
 
 FORMAT, VERSION = "ilb-pac-state", 1
 _MAX_BYTES = 8 * 2**30
+_REBUILT = {"known", "oracle", "geometry", "settings", "_pending", "_wealth"}
 # A file names its algorithm, but only these are ever built from a name.
 _BUILT_IN: dict[str, type[PacAlgorithm]] = {
     kind.__name__: kind
@@ -63,6 +65,8 @@ def save_state(experiment: PacAlgorithm, path: str | Path) -> None:
         "fingerprint": _fingerprint(experiment),
         "content": _encoded(content, arrays, kind.__name__),
     }
+    if not header["built_in"]:
+        _check_resumable(experiment)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         # A ZipInfo carries a fixed date, so equal states are equal files.
@@ -110,6 +114,23 @@ def load_state(
     ) as error:
         raise InputError(f"{path}: it is damaged, or not a saved ilb experiment ({error})") from error
     return experiment
+
+
+def _check_resumable(experiment: PacAlgorithm) -> None:
+    """A user's algorithm may change an attribute that it does not save, and would then resume wrongly."""
+    name = type(experiment).__name__
+    try:
+        twin = type(experiment)(experiment.problem, **experiment.settings)
+    except TypeError as error:
+        raise InputError(f"cannot save {name}: give its settings as keywords ({error})") from error
+    twin.restore(experiment.snapshot())
+    for attribute, value in vars(experiment).items():
+        other = vars(twin).get(attribute)
+        if other is not value and attribute not in _REBUILT and not callable(value):
+            require(
+                joblib.hash(other) == joblib.hash(value),
+                f"cannot save {name}: it changes {attribute!r}, so list that in its class attribute `saved`",
+            )
 
 
 def _algorithm(header: dict[str, Any], given: type[PacAlgorithm] | None) -> type[PacAlgorithm]:

@@ -48,8 +48,9 @@ def allocate_linear(features: Floats, mass: Floats, directions: Floats, toleranc
         duals[duals <= 1e-12] = 0
         duals /= duals.sum()
         cells, targets = weighted @ white, directions[live] @ white
-        slopes = (cells @ targets.T) ** 2
-        slope = slopes @ duals[live]
+        spread, axes = np.linalg.eigh((targets.T * duals[live]) @ targets)
+        cells, targets = cells @ axes, targets @ axes
+        slope = cells**2 @ spread
         # By Cauchy–Schwarz, no design brings the weighted variance below this.
         lower = float((duals @ values) ** 2 / slope.reshape(design.shape).max(axis=1).sum())
         if lower > best.lower:
@@ -58,17 +59,10 @@ def allocate_linear(features: Floats, mass: Floats, directions: Floats, toleranc
             best = best._replace(design=design, upper=float(values.max()))
         if best.upper <= (1 + tolerance) * best.lower or softness < 1e-10 * best.upper:
             break
-        spread, axes = np.linalg.eigh((targets.T * duals[live]) @ targets)
-        turned, (i, k) = cells @ axes, np.triu_indices(len(spread))
-        curvature = np.sqrt(np.maximum(spread[i] + spread[k], 0) * np.where(i == k, 1, 2))
-        factor = np.hstack(
-            [
-                turned[:, i] * turned[:, k] * curvature,
-                (slopes - slope[:, None]) * np.sqrt(duals[live] / softness),
-            ]
-        )
+        factor = _hessian_factor(cells, targets, spread, duals[live], softness)
         barrier = softness / design.size
-        descent = slope + barrier / design.ravel()
+        descent = slope.reshape(design.shape) + barrier / design
+        descent = (descent - (descent * design).sum(axis=1, keepdims=True)).ravel()
         step = _newton_step(design, barrier, factor, descent)
         gain, before = float(descent @ step.ravel()), objective(design, values)
         length = min(1.0, 0.95 / max((-step / design).max(), 1e-300))
@@ -76,13 +70,26 @@ def allocate_linear(features: Floats, mass: Floats, directions: Floats, toleranc
             moved = design + length * step
             moved /= moved.sum(axis=1, keepdims=True)
             reached = variances(moved)
-            if objective(moved, reached) <= before - 0.1 * length * gain:
+            if objective(moved, reached) <= before - 0.1 * length * gain + 1e-13 * before:
                 design, values = moved, reached
                 break
             length /= 2
-        if gain < 0.02 * softness or length < 1e-8:
+        # The lower bound is sensitive to the last digits, so the final stages are solved in full.
+        enough = 1e-7 if softness < 3 * tolerance * best.upper else 0.5
+        if gain < enough * barrier or length < 1e-5:
             softness *= 0.3
     return best
+
+
+def _hessian_factor(cells: Floats, targets: Floats, spread: Floats, duals: Floats, softness: float) -> Floats:
+    """F with F Fᵀ the soft maximum's Hessian. Its rank is at most d(d + 1)/2, however many the contrasts."""
+    i, k = np.triu_indices(len(spread))
+    products, twice = cells[:, i] * cells[:, k], np.where(i == k, 1, 2)
+    gradients = targets[:, i] * targets[:, k] * twice
+    scatter = np.linalg.qr((gradients - duals @ gradients) * np.sqrt(duals / softness)[:, None], mode="r")
+    return np.hstack(
+        [products * np.sqrt(np.maximum(spread[i] + spread[k], 0) * twice), products @ np.transpose(scatter)]
+    )
 
 
 def _newton_step(design: Floats, barrier: float, factor: Floats, descent: Floats) -> Floats:

@@ -15,7 +15,7 @@ MAX_SAMPLES = 10**15
 
 def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf, ends: str = "[]") -> float:
     """A finite number in an interval; `ends` says which of its ends are open, as in "(]"."""
-    if isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300:
+    if _is_number(value):
         x = float(value)
         if (low < x or (low == x and ends[0] == "[")) and (x < high or (x == high and ends[1] == "]")):
             return x
@@ -28,12 +28,16 @@ def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf
 
 
 def whole(value: Any, name: str, low: int, high: int = MAX_SAMPLES) -> int:
-    valid = isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
     require(
-        valid and value == int(value) and low <= int(value) <= high,
+        _is_number(value) and value == int(value) and low <= int(value) <= high,
         f"{name} must be a whole number from {low} to {high:,}, not {value!r:.60}",
     )
     return int(value)
+
+
+def _is_number(value: Any) -> bool:
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    return real and bool(-1e300 < (value.item() if isinstance(value, np.generic) else value) < 1e300)
 
 
 def interval(value: Any, name: str) -> tuple[float, float]:

@@ -16,7 +16,6 @@ from ilb.pac.instance import PacInstance
 from ilb.pac.oracle import disagreement_scores, relative, totals
 from ilb.pac.policies import AllPolicies
 
-_KNAPSACK_ROUNDS = 300
 _cache: dict[bytes, tuple[float | None, float | None]] = {}
 
 
@@ -107,22 +106,25 @@ def _trivial_rho(task: Comparisons, epsilon: float, tolerance: float) -> Complex
     ones, rivals = np.ones(task.lost.shape), task.rivals
     cost, singles = task.mass[:, None] * ones, len(task.rivals)
 
+    # A search costs about size / slack. Large classes get a wider bracket rather than an endless run.
+    size = cost.size * len(cost)
+    tolerance, rounds = max(tolerance, size / 1e8, 1e-6), min(max(4_000_000 // size, 20), 400)
+
     def hardest(design: Floats, level: float, slack: float) -> tuple[Ints, float]:
         variances = disagreement_scores(cost_per_action(cost, design), task.best)
         return hardest_choices(task.lost, variances, epsilon, level, slack, 32)
 
-    def difficulty(design: Floats) -> float:
-        variances = pair_variances(rivals, task.best, cost / design)
-        return float((variances / task.gaps(rivals, epsilon) ** 2).max())
+    def difficulties(design: Floats) -> Floats:
+        return pair_variances(rivals, task.best, cost / design) / task.gaps(rivals, epsilon) ** 2
 
     design = ones / ones.shape[1]
     # A coarse search first, as each search is pruned by the hardest policy known.
     for slack in 0.3, 0.01, tolerance / 4:
-        added, uniform = hardest(design, difficulty(design), slack)
+        added, uniform = hardest(design, difficulties(design).max(), slack)
         rivals = np.concatenate([rivals, added[:1]])
-    upper, uniform, lower, duals = uniform, difficulty(design), 0.0, np.ones(len(rivals))
+    upper, uniform, lower, duals = uniform, difficulties(design).max(), 0.0, np.ones(len(rivals))
     proof = rivals, duals
-    for _ in range(_KNAPSACK_ROUNDS):
+    for _ in range(rounds):
         # Each step needs only to be more precise than the bracket is so far.
         slack = max(tolerance, min(upper / max(lower, 1e-300) - 1, 0.2) / 3) / 3
         scale = task.gaps(rivals, epsilon) ** -2.0
@@ -130,10 +132,11 @@ def _trivial_rho(task: Comparisons, epsilon: float, tolerance: float) -> Complex
         if found.lower > lower:
             lower, proof = found.lower, (rivals, found.duals)
         kept = (np.arange(len(rivals)) < singles) | (found.duals > slack / len(rivals))
+        kept[np.argsort(-difficulties(found.design), kind="stable")[: max(4 * singles, 400)]] = True
         rivals, duals = rivals[kept], found.duals[kept]
         # Searching halfway to the best design so far damps the swings of a cutting-plane method.
         for candidate in (design + found.design) / 2, found.design:
-            added, bound = hardest(candidate, max(difficulty(candidate), lower), slack)
+            added, bound = hardest(candidate, max(difficulties(candidate).max(), lower), slack)
             if bound < upper:
                 upper, design = bound, candidate
             rivals = np.concatenate([rivals, added])
@@ -182,14 +185,18 @@ def sample_budget(instance: PacInstance, complexity: float, delta: float) -> flo
 
 
 def rho_values(instance: PacInstance, epsilon: float) -> tuple[float | None, float | None]:
-    """ρ and ρ_lin to 0.1%, or None where infinite or out of reach. Recent instances are remembered."""
+    """ρ and ρ_lin to 0.1%, or None where infinite or out of reach. Recent instances are remembered.
+
+    Where the bracket stays wider, as for a large trivial class, its lower end: that never flatters a ratio.
+    """
     key = _fingerprint(instance, epsilon)
     if key not in _cache:
         values: list[float | None] = []
         for complexity in rho, rho_lin:
             try:
                 found = complexity(instance, epsilon, tolerance=9e-4)
-                values.append(found.value if math.isfinite(found.value) else None)
+                value = found.value if found.value <= 1.001 * found.lower else found.lower
+                values.append(value if math.isfinite(value) else None)
             except NotApplicable:
                 values.append(None)
         if len(_cache) >= 256:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ilb.errors import require
-from ilb.numerics.arrays import Ints, frozen_floats
+from ilb.numerics.arrays import Floats, Ints, frozen_floats
 from ilb.pac.checks import distribution, interval, number
 from ilb.pac.contexts import KnownContexts
 from ilb.pac.oracle import Oracle, relative, totals
@@ -72,12 +72,7 @@ class PacInstance:
                 features.shape[:2] == shape and features.size,
                 f"features must have shape [{shape[0]} contexts, {shape[1]} actions, d]",
             )
-            flat = features.reshape(means.size, -1)
-            misfit = np.abs(flat @ np.linalg.lstsq(flat, means.ravel())[0] - means.ravel()).max()
-            require(
-                misfit <= 1e-5 * (high - low),
-                f"the means must be linear in the features, but the best fit is off by {misfit:.3g}",
-            )
+            require(is_linear(means, features), "the mean rewards must be linear in the features")
         for name, value in clean.items():
             object.__setattr__(self, name, value)
 
@@ -105,3 +100,10 @@ class PacInstance:
     def rounding(self) -> float:
         """Gaps up to this are ties."""
         return 1e-14 * float(np.abs(self.means).max())
+
+
+def is_linear(means: Floats, features: Floats, theta: Floats | None = None) -> bool:
+    """Whether means = features @ θ, for this θ or the best, up to the rounding of a written file."""
+    flat = features.reshape(means.size, -1)
+    fitted = flat @ (np.linalg.lstsq(flat, means.ravel())[0] if theta is None else theta)
+    return bool(np.abs(fitted - means.ravel()).max() <= 1e-4 * np.abs(means).max())

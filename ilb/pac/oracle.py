@@ -75,6 +75,8 @@ class Oracle:
     def acts(self, policies: Sequence[Policy], contexts: Contexts | None = None) -> Ints:
         if contexts is None and self.listed:
             return self.table[np.searchsorted(self._members, np.array(policies, dtype=np.int64))]
+        if contexts is not None and self.listed and ((known := self.known.find(contexts)) >= 0).all():
+            return self.table[np.ix_(np.searchsorted(self._members, np.array(policies, np.int64)), known)]
         columns = len(self.known if contexts is None else contexts)
         rows = [self.act(policy, contexts) for policy in policies]
         return np.array(rows, dtype=np.int64).reshape(len(policies), columns)

@@ -56,10 +56,11 @@ class Outcomes(NamedTuple):
 class PacAlgorithm(ABC):
     """Callers use `ask`, `tell` and `status`. A subclass writes `plan`, `probabilities` and `update`.
 
-    A subclass takes its settings as keywords, and lists in `saved` the attributes that it changes.
+    A subclass takes its settings as keywords, and lists in `saved` the attributes that it changes;
+    those of its parent classes are saved too.
     """
 
-    saved: ClassVar[tuple[str, ...]]
+    saved: ClassVar[tuple[str, ...]] = ("leader", "certified", "samples", "batches")
     # Whether it may read `problem.features`, which makes it assume that rewards are linear in them.
     uses_features = False
     # Whether it may read `problem.contexts` and `problem.context_probabilities`.
@@ -175,9 +176,8 @@ class PacAlgorithm(ABC):
 
     def snapshot(self) -> dict[str, Any]:
         """All that has changed since construction, as plain values and arrays."""
-        names = ["leader", "certified", "samples", "batches", *self._saved_names()]
         return {
-            "attributes": {name: getattr(self, name) for name in names},
+            "attributes": {name: getattr(self, name) for name in self._saved_names()},
             "due": self._due,
             "evaluated": self._evaluated,
             "pending": [self._joined()] if self._pending else [],
@@ -187,7 +187,7 @@ class PacAlgorithm(ABC):
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        for name in ["leader", "certified", "samples", "batches", *self._saved_names()]:
+        for name in self._saved_names():
             setattr(self, name, snapshot["attributes"][name])
         self._due, self._evaluated = snapshot["due"], snapshot["evaluated"]
         self._pending = snapshot["pending"]
@@ -196,14 +196,7 @@ class PacAlgorithm(ABC):
         self.oracle.calls = snapshot["oracle_calls"]
 
     def _saved_names(self) -> list[str]:
-        kinds = [kind for kind in type(self).__mro__ if issubclass(kind, PacAlgorithm)][:-1]
-        for kind in kinds:
-            require(
-                "saved" in vars(kind),
-                f"{kind.__name__} cannot be saved: list the attributes that it changes in a class "
-                "attribute, such as saved = ('totals',)",
-            )
-        return [name for kind in reversed(kinds) for name in kind.saved]
+        return [name for kind in reversed(type(self).__mro__) for name in vars(kind).get("saved", ())]
 
     def _reason(self) -> str:
         if self.certified <= self.problem.epsilon:
@@ -253,15 +246,14 @@ class PacAlgorithm(ABC):
         # Beyond a hundred noise levels the declaration is false, and one such reward could decide the test.
         margin = 100 * (self.problem.noise or 0.0) + 1e-12 * self.problem.width
         low, high = self.problem.low, self.problem.low + self.problem.width
-        declared = "reward_range" if self.problem.noise is None else "mean_range and noise allow"
-        outside = "outside the" if self.problem.noise is None else "far outside what the"
+        outside = "outside the reward_range" if self.problem.noise is None else "far outside the mean_range"
         for name, column, wrong, cause in (
             ("action", chosen, (chosen < 0) | (chosen >= self.shape[1]), f"not in 0 to {self.shape[1] - 1}"),
             (
                 "reward",
                 earned,
                 (earned < low - margin) | (earned > high + margin),
-                f"{outside} declared {declared} ({low:g}, {high:g})",
+                f"{outside} ({low:g}, {high:g})",
             ),
             ("count", times, times < 0, "negative"),
         ):

@@ -59,11 +59,7 @@ class Coda(PacAlgorithm):
         return found.samples
 
     def probabilities(self, contexts: Contexts) -> Floats:
-        rows = self.known.find(contexts)
-        policies = [self.anchor, *self.support]
-        actions = (
-            self.oracle.acts(policies)[:, rows] if (rows >= 0).all() else self.oracle.acts(policies, contexts)
-        )
+        actions = self.oracle.acts([self.anchor, *self.support], contexts)
         return design_of(actions[1:], actions[0], self.weights, self.shape[1])
 
     def update(self, outcomes: Outcomes) -> None:

@@ -54,5 +54,4 @@ class RageElimination(Rage):
 class LinearRageElimination(RageElimination):
     """Contextual RAGE with elimination, assuming that rewards are linear in the features."""
 
-    saved = ()
     uses_features = True

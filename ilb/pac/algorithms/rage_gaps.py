@@ -39,5 +39,4 @@ class RageGaps(Rage):
 class LinearRageGaps(RageGaps):
     """Contextual RAGE without elimination, assuming that rewards are linear in the features."""
 
-    saved = ()
     uses_features = True

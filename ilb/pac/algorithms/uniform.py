@@ -9,7 +9,6 @@ from ilb.pac.problem import PacProblem
 class Uniform(SequentialTest):
     """An A/B/n test: uniform actions, with the anytime stopping rule."""
 
-    saved = ()
     uses_contexts = False
 
     def __init__(self, problem: PacProblem, *, growth: float = 1.1) -> None:
