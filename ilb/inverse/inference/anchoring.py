@@ -1,5 +1,6 @@
 """From scores in a learner's own unit to rewards, intervals and a verdict."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,9 +112,10 @@ def conclude(frame: Frame, fit: Fit, clues: Clues) -> Estimate:
         reason = f"The pulls fit {fit.learner} and give an order, but {_why_no_scale(frame, fit, clues)}."
     coefficients[np.linalg.norm(frame.unspanned, axis=0) > 1e-6] = np.nan
     if missing := len(frame.unspanned):
+        reason += f" The pulls never spanned {missing} of the {frame.log.d} directions"
+        outside = int((~frame.inside).sum())
         reason += (
-            f" The pulled arms leave {missing} of {frame.log.d} directions unspanned,"
-            f" which {(~frame.inside).sum()} of the {len(frame.inside)} arms depend on."
+            f", so {outside} arms have no estimate." if outside else ", but no arm's reward depends on that."
         )
     verdict: Verdict = "ok" if anchored else "ranking_only"
     return Estimate(theta, verdict, reason, fit.learner, coefficients, rewards, frame.unspanned, diagnostics)
@@ -133,7 +135,7 @@ def _direction(frame: Frame, fit: Fit) -> tuple[Floats, Floats]:
     if frame.shift is not None:
         scores = scores - (frame.points @ scores).mean() * frame.shift
     theta = frame.to_theta @ scores
-    length = float(np.linalg.norm(theta)) or 1.0
+    length = math.hypot(*theta) or 1.0
     theta = theta / length
     if frame.shift is not None or fit.caveat:
         return theta, np.full((len(theta), 2), np.nan)

@@ -16,6 +16,7 @@ from ilb.inverse.inference.truncation import sweep
 from ilb.numerics.arrays import Bools, Floats
 
 LEARNER = "phased elimination"
+NO_PHASES = "the pulls do not form growing G-optimal designs"
 # The softness of a cut's edge, relative to its depth, in each pass. Soft edges first find the region.
 BLURS = (0.2, 0.05, 0.01, 0.004, 0.004, 0.004, 0.004, 0.004)
 # The chance that an arm was put on the wrong side.
@@ -34,11 +35,14 @@ class Cut:
 
 def fit_elimination(frame: Frame, clues: Clues, shuffled: bool) -> Fit:
     schedule = read_phases(frame, shuffled)
-    if schedule is None:
-        raise NotApplicable("the pulls do not form growing G-optimal designs")
+    # A few pulls can balance by chance.
+    if not schedule or not any(
+        phase.rank > 1 and phase.length >= 10 * phase.rank for phase in schedule.complete
+    ):
+        raise NotApplicable(NO_PHASES)
     cuts = _cuts(schedule)
     if shuffled and (len(schedule.complete) < 2 or min(phase.excess for phase in schedule.complete) > 0.02):
-        raise NotApplicable("the pulls do not form growing G-optimal designs")
+        raise NotApplicable(NO_PHASES)
     if not any(cut.dropped.any() for cut in cuts) and _newcomers(cuts) < 2 * frame.rank:
         raise Uninformative(
             "The log is too short: its pulls are spread as in the first phases of an elimination learner,"

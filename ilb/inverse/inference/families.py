@@ -24,6 +24,8 @@ Model = Callable[[Frame, Clues], Fit]
 LEAST_EXPLAINED = 0.5
 # The z-score above which choices count as depending on the one before.
 DEPENDENT = 4.0
+# A randomised learner whose favourite wanders shows a little dependence too, about this much per repeat.
+DRIFT = 0.012
 # The largest ranks for which a filter is worth its cubic cost.
 MAX_INDEX_RANK = 150
 MAX_SAMPLING_RANK = 40
@@ -47,12 +49,12 @@ def unidentifiable(reason: str, learner: str = "") -> Estimate:
 def any_learner(frame: Frame, clues: Clues) -> Fit:
     """The most specific signature wins: a design's balance, then turns, then an index, then probabilities."""
     if len(frame.pulled) == np.count_nonzero(frame.totals):
-        return _first(frame, clues, _blocked_phases, fit_totals)
-    return _first(frame, clues, _blocked_phases, _turns, _by_repetition)
+        return fit_totals(frame, clues)
+    return _first(frame, clues, _blocked_phases, fit_round_robin, _by_repetition)
 
 
 def eliminating(frame: Frame, clues: Clues) -> Fit:
-    return _first(frame, clues, _blocked_phases, _turns, _shuffled_phases)
+    return _first(frame, clues, _blocked_phases, fit_round_robin, _shuffled_phases)
 
 
 def optimistic(frame: Frame, clues: Clues) -> Fit:
@@ -83,7 +85,7 @@ def randomised(frame: Frame, clues: Clues) -> Fit:
 
 def _by_repetition(frame: Frame, clues: Clues) -> Fit:
     dependence, basis = repetition(frame)
-    if dependence > DEPENDENT:
+    if dependence > DEPENDENT + DRIFT * basis:
         return _first(frame, clues, optimistic, _shuffled_phases, randomised)
     if basis < 100:  # too few repeats to be sure
         return _first(frame, clues, _shuffled_phases, _evidently_optimistic, randomised)
@@ -91,7 +93,10 @@ def _by_repetition(frame: Frame, clues: Clues) -> Fit:
 
 
 def _evidently_optimistic(frame: Frame, clues: Clues) -> Fit:
-    if frame.size >= 5 and len(np.unique(frame.pulled[: frame.size])) == frame.size:
+    swept = len(np.unique(frame.pulled[: frame.size])) == frame.size
+    dependence, basis = repetition(frame)
+    # Random draws may also try a handful of arms once each.
+    if swept and (frame.size >= 5 or dependence > 0 or basis < 10):
         return optimistic(frame, clues)
     if not frame.independent:
         fit = _linear_index(frame, clues)
@@ -114,10 +119,6 @@ def _shuffled_phases(frame: Frame, clues: Clues) -> Fit:
     return fit_elimination(frame, clues, shuffled=True)
 
 
-def _turns(frame: Frame, clues: Clues) -> Fit:
-    return fit_round_robin(frame)
-
-
 def _first(frame: Frame, clues: Clues, *models: Model) -> Fit:
     """The first fit that explains the log. Otherwise raises NotApplicable with every model's reason."""
     reasons = []
@@ -136,4 +137,4 @@ def _first(frame: Frame, clues: Clues, *models: Model) -> Fit:
             if usable and fit.explained >= LEAST_EXPLAINED:
                 return fit
             reasons.append(f"{fit.learner} explains only {max(fit.explained, 0) * usable:.0%} of the pulls")
-    raise NotApplicable("; ".join(dict.fromkeys(reasons)))
+    raise NotApplicable("; ".join(dict.fromkeys("; ".join(reasons).split("; "))))

@@ -7,51 +7,71 @@ import numpy as np
 from numba import njit
 
 from ilb.errors import NotApplicable
-from ilb.inverse.inference.fit import Clues, Fit, Uninformative
+from ilb.inverse.inference.fit import Clues, Fit, Uninformative, default_noise
 from ilb.inverse.inference.frame import Frame
-from ilb.inverse.inference.sequence import background_rate, batch_size, window_counts
+from ilb.inverse.inference.sequence import background_rate, batch_size
 from ilb.inverse.inference.widths import WIDTHS
-from ilb.numerics.arrays import Floats, Ints
+from ilb.numerics.arrays import Bools, Floats, Ints
 
-# Log-likelihood by which another width must beat UCB1's.
-UCB1_PREFERENCE = 4.0
+# The log-likelihood per step by which another width must beat UCB1's.
+UCB1_PREFERENCE = 0.15
 
 
-def fit_round_robin(frame: Frame) -> Fit:
+def fit_round_robin(frame: Frame, clues: Clues) -> Fit:
     """Successive elimination: an arm leaves when its gap reaches two widths."""
-    log, learner = frame.log, "successive elimination"
-    rate = background_rate(frame, 0.1)
-    rounds, pulls, _ = _last_choices(frame, rate)
-    pulls = np.maximum(pulls - rate * rounds, 1)
-    # If arms take turns, an arm's n-th pull comes when every arm has had n, or all that it will get.
-    ordered = np.sort(pulls)
-    due = np.cumsum(ordered) + ordered * np.arange(frame.size)[::-1]
-    due = due[np.searchsorted(ordered, pulls)] / (1 - rate * frame.size)
-    batch = 1 if rate else int(np.gcd.reduce(log.counts[: min(frame.size, len(log.counts) - 1)]))
-    slack = batch / pulls + 3 * np.sqrt(rate * rounds) / pulls + 0.05
-    if rate:
-        on_time = (np.abs(rounds / due - 1) <= slack) & _in_order(frame)
-    else:
-        turn = batch * (frame.size - np.searchsorted(ordered, pulls - batch))
-        on_time = np.abs(rounds - due) <= turn
-    early = window_counts(frame, np.array([0, int(rounds.min())]))[0]
-    even = np.ptp(early) <= batch + 8 * math.sqrt(rate * rounds.min()) + 0.05 * early.max() * (rate > 0)
-    if on_time.mean() < 0.95 or not even or (pulls.min() < 2 * batch and not _in_order(frame)):
+    learner = "successive elimination"
+    turns = _turns(frame, 0.0) or _turns(frame, background_rate(frame, eliminates=True))
+    if turns is None:
         raise NotApplicable("the arms do not take turns")
-    alive = pulls >= pulls.max() * (1 - slack) if rate else pulls >= pulls.max() - batch
+    pulls, due, doubt, alive = turns
     if alive.all():
         raise Uninformative(
             "The log is too short: the arms take turns, and none has been dropped yet.", learner
         )
-
-    gaps = 2 * WIDTHS["ucb1"](due, log.d) / np.sqrt(np.maximum(pulls - batch / 2, pulls / 2))
-    variances = (gaps * batch / pulls) ** 2 / 48 + (gaps / pulls) ** 2 * rate * rounds / 4
+    gaps = 2 * WIDTHS["ucb1"](due, frame.log.d) / np.sqrt(pulls)
+    variances = (gaps * doubt / pulls) ** 2 / 4
     # A survivor's gap is anywhere below two widths, unless it is the best arm.
     others = 1 - 1 / alive.sum()
     variances[alive] = gaps[alive] ** 2 * (others / 3 - others**2 / 4)
     gaps[alive] *= others / 2
-    fit = _from_gaps(frame, learner, gaps, variances, 2 * (gaps > 0) / pulls, None, on_time.mean())
+
+    # The learner measured gaps from the highest of several noisy means, which lies above the best arm's.
+    known = clues.noise is not None and clues.exploration_scale
+    noise = (clues.noise or 0) / (clues.exploration_scale or 1) if known else default_noise(gaps)
+    softness = 0.55 * noise / np.sqrt(pulls) + 1e-12
+    contenders = np.sort(gaps)[:50] - gaps.min()
+    lift = ~alive * np.minimum(
+        softness * np.log(np.exp(-contenders / softness[:, None]).sum(axis=1)), gaps / 2
+    )
+    gaps, variances = gaps - lift, variances + lift**2 / 4
+    fit = _from_gaps(frame, learner, gaps, variances, 2 * (gaps > 0) / pulls, None, 1.0)
     return replace(fit, unit=1.0, unit_doubt=0.001, best_score=0.0 if frame.independent else None)
+
+
+def _turns(frame: Frame, rate: float) -> tuple[Floats, Floats, Floats, Bools] | None:
+    """If the arms take turns: each one's own pulls, the round of the last, their doubt, and who is left."""
+    log, size = frame.log, frame.size
+    if not log.totals.all():
+        return None
+    # The likelihood ratio's threshold between an active arm's rate and a dropped one's.
+    rounds, pulls, _ = _last_choices(frame, rate and (1 / size - rate) / -math.log(rate * size))
+    pulls = np.maximum(pulls - rate * rounds, 1)
+    # An arm's n-th pull comes when every arm has had n, or all that it will get.
+    ordered = np.sort(pulls)
+    due = np.cumsum(ordered) + ordered * np.arange(size)[::-1]
+    due = due[np.searchsorted(ordered, pulls)] / (1 - rate * size)
+    if rate:
+        doubt = np.sqrt(rate * rounds + 1)
+        on_time = np.abs(rounds / due - 1) <= 0.05 + 4 * doubt / pulls
+        alive = rounds >= log.rounds * 0.99 - 4 * size
+        return (pulls, due, doubt, alive) if on_time.mean() >= 0.9 and _in_order(frame) else None
+    batch = int(np.gcd.reduce(log.counts[: min(size, len(log.counts) - 1)]))
+    turn = batch * (size - np.searchsorted(ordered, pulls - batch))
+    on_time = (due - turn <= rounds) & (rounds <= due)
+    if on_time.mean() < 0.95 or (pulls.min() < 3 * batch and not _in_order(frame)):
+        return None
+    # The gap reached two widths at some point in the last batch.
+    return pulls - (batch - 1) / 2, due, np.full(size, batch / math.sqrt(12)), pulls >= pulls.max() - batch
 
 
 def _in_order(frame: Frame) -> bool:
@@ -66,7 +86,7 @@ def fit_ucb(frame: Frame, clues: Clues) -> Fit:
     """When an arm is pulled, its mean plus width equals the leader's."""
     log, leader = frame.log, frame.leader
     rate, batch = background_rate(frame), batch_size(frame)
-    rounds, pulls, led = _last_choices(frame, rate)
+    rounds, pulls, led = _last_choices(frame, 1.5 * rate)
     if batch * 3 > np.median(pulls):
         batch = min(batch, max(int(np.median(pulls)) - 1, 1))
     name, noise, explained = _width(frame, clues, rounds)
@@ -78,6 +98,8 @@ def fit_ucb(frame: Frame, clues: Clues) -> Fit:
     before, totals = np.maximum(pulls - batch, 1), frame.totals
     centre = gap(rounds, before, led)
     floor = np.maximum(gap(rounds, pulls, led), gap(np.array(log.rounds), totals, totals[leader]))
+    # In the first batches the leader's own index is not yet at the level.
+    centre = np.where(led <= batch + 1, np.minimum(centre, floor), centre)
     spread = noise * np.sqrt(1 / before - 1 / np.maximum(totals, before + 1)) + 1e-9
     z = np.minimum((floor - centre) / spread, 5.0)
     hazard = (
@@ -91,6 +113,7 @@ def fit_ucb(frame: Frame, clues: Clues) -> Fit:
     gaps[leader] = variances[leader] = 0.0
     learner = "LinUCB on independent arms" if name == "linucb" else "an upper-confidence-bound learner"
     fit = _from_gaps(frame, learner, gaps, variances, 1 / totals, noise, explained)
+    fit = _shrunk(fit) if frame.independent else fit
     return replace(fit, unit=1.0, unit_doubt=0.03 if name == "linucb" else 0.001)
 
 
@@ -98,6 +121,12 @@ def fit_totals(frame: Frame, clues: Clues) -> Fit:
     """With no order to read, take the indices of the pulled arms to have ended up level."""
     totals, rounds = frame.totals, np.array(frame.log.rounds)
     learner = "a learner that pulls better arms more often"
+    stands_out = totals.max() >= min(8 * totals[totals > 0].mean(), totals.sum() / 2)
+    if not stands_out and not (frame.independent and frame.inside.all()):
+        raise Uninformative(
+            "Each arm was pulled in one block and none stands out, as in the first phase of an elimination"
+            " learner: the log is too short, or has lost the order of its pulls."
+        )
     if frame.independent or totals.all():
         widths = WIDTHS["ucb1"](rounds, frame.log.d) / np.sqrt(totals)
         gaps = widths - widths.min()
@@ -113,6 +142,14 @@ def fit_totals(frame: Frame, clues: Clues) -> Fit:
         if not fit.scores.any() or (frame.points @ fit.scores)[frame.leader] < 0:
             fit = replace(fit, scores=totals @ frame.points - totals.sum() * frame.points.mean(axis=0))
     return replace(fit, caveat="totals per arm do not show how the learner explored")
+
+
+def _shrunk(fit: Fit) -> Fit:
+    """Empirical Bayes. A learner stops pulling an arm after bad luck, so the worst arms look too bad."""
+    variances, middle, spread = np.diag(fit.covariance), fit.scores.mean(), fit.scores.var()
+    prior = max(spread * len(variances) / max(len(variances) - 3, 1) - variances.mean(), 0.3 * spread)
+    kept = prior / (prior + variances)
+    return replace(fit, scores=middle + kept * (fit.scores - middle), covariance=np.diag(kept * variances))
 
 
 def _implied_gap(width: str, d: int, rounds: Floats, own: Floats, lead: Floats) -> Floats:
@@ -134,16 +171,20 @@ def _width(frame: Frame, clues: Clues, last: Floats) -> tuple[str, float, float]
     spread = np.sqrt(1 / n0 - 1 / n1 + 1 / l0 - 1 / l1)
     found = []
     for name, width in WIDTHS.items():
+        # LinUCB's width grows much as UCB1's does. Only its size against the noise tells them apart.
+        if name == "linucb" and not (frame.independent and clues.noise and clues.exploration_scale):
+            continue
         late = width(t1, frame.log.d)
         drift = _implied_gap(name, frame.log.d, t1, n1, l1) - _implied_gap(name, frame.log.d, t0, n0, l0)
         drift /= spread
         noise = float(np.sqrt(np.mean(drift**2))) + 1e-9
         # Arms share the leader's noise, so many steps are worth fewer independent ones.
-        cost = min(len(steps), 200) * (math.log(noise) - np.log(late).mean())
+        cost = math.log(noise) - np.log(late).mean() - UCB1_PREFERENCE * (name == "ucb1")
+        cost = min(len(steps), 200) * cost - 6 * (name == "ucb1")
         if clues.noise and clues.exploration_scale:
             cost += (math.log(noise * clues.exploration_scale / clues.noise) / 0.15) ** 2 / 2
         explained = 1 - noise**2 / np.mean(late**2)
-        found.append((cost - UCB1_PREFERENCE * (name == "ucb1"), name, noise, float(explained)))
+        found.append((cost, name, noise, float(explained)))
     return min(found)[1:]
 
 
@@ -181,7 +222,7 @@ def _regress(
 
 
 def _last_choices(frame: Frame, rate: float) -> Floats:
-    """For each arm's last deliberate pull: the round, the arm's pulls, and the most pulled arm's."""
+    """For each arm's last pull before it slows to `rate`: the round, its pulls, and the leader's."""
     return _scan(frame.pulled, frame.log.counts, frame.size, frame.leader, rate)
 
 
@@ -193,8 +234,8 @@ def _scan(pulled: Ints, counts: Ints, size: int, leader: int, rate: float) -> Fl
         arm = pulled[run]
         now += counts[run]
         pulls[arm] += counts[run]
-        # This peaks when the arm's pulls slow to the rate of random ones.
-        ahead = pulls[arm] - 1.5 * rate * now
+        # This peaks when the arm's pulls slow to `rate`.
+        ahead = pulls[arm] - rate * now
         if ahead > peaks[arm]:
             peaks[arm] = ahead
             found[0, arm], found[1, arm], found[2, arm] = now, pulls[arm], pulls[leader]

@@ -98,11 +98,15 @@ def _check(frame: Frame, edges: Ints, shuffled: bool) -> Schedule | None:
                 break
             return None
         phase = _phase(frame, int(start), counts, background)
+        # The start of an unfinished phase can be balanced by itself, but then no arm has come round again.
+        unrepeated = start == edges[-3:][0] and not (shuffled or last or (counts * table[-1]).any())
+        if unrepeated and not _finished(phase, phases, shuffled):
+            return Schedule(phases, _phase(frame, int(start), counts + table[-1], 0.0))
         if last and not _finished(phase, phases, shuffled):
             return Schedule(phases, phase) if phases else None
         if phase.excess > TOLERANCE * (1 + shuffled) or not (last or _grows(phase, phases)):
             # A log may open with part of a phase, or with phases so short that rounding spoils them.
-            if last or start + counts.sum() > frame.log.rounds / 10:
+            if start not in edges[:-4][:3]:
                 return None
             phases.clear()
             continue
@@ -161,7 +165,7 @@ def _balanced_blocks(frame: Frame) -> Ints:
         if frame.independent:
             excess, kept = _independent_excess(block)
         else:
-            excess, kept = _prefix_excess(frame.points[pulled[run:stop]], block)
+            excess, kept = _prefix_excess(_whitened(frame.points[pulled[run:stop]]), block)
         lengths = np.cumsum(block) - block + kept
         excess[0] = 0.0
         passing = excess <= TOLERANCE
@@ -184,6 +188,12 @@ def _balanced_blocks(frame: Frame) -> Ints:
     return np.array(edges)
 
 
+def _whitened(points: Floats) -> Floats:
+    """Late phases pull arms that are nearly alike. This leaves their leverages as they are."""
+    left, values, _ = np.linalg.svd(points, full_matrices=False)
+    return np.ascontiguousarray(left[:, values >= 1e-7 * values[0]])
+
+
 def _independent_excess(counts: Floats) -> tuple[Floats, Floats]:
     """`_prefix_excess` for independent arms, whose G-optimal design is uniform."""
     before, size = np.cumsum(counts) - counts, np.arange(len(counts))
@@ -201,13 +211,13 @@ def _prefix_excess(points: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """
     count, size = points.shape
     excess, kept, norms = np.zeros(count), counts.copy(), np.zeros(count)
-    inverse = np.eye(size) * (1e7 / (counts[0] * (points**2).sum() / count + 1e-300))
+    inverse = np.eye(size) * (1e9 / (counts[0] * (points**2).sum() / count + 1e-300))
     total = rank = 0.0
     for e in range(count):
         along = inverse @ points[e]
         cross = points[: e + 1] @ along
         own = norms[e] = cross[e]
-        grown = np.rint(rank) + (own * total > 1e4)
+        grown = np.rint(rank) + (own * total > 1e5)
         if grown > 1 and own * total > 1.1 * grown:
             fitting = np.rint((own * total - grown) / (own * (grown - 1)))
             if 0 < 2 * fitting < counts[e]:

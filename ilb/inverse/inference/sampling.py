@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from ilb.inverse.inference.anchoring import anchor
 from ilb.inverse.inference.fit import Clues, Fit
 from ilb.inverse.inference.frame import Frame
-from ilb.inverse.inference.sequence import arms_at, geometric_edges, window_counts
+from ilb.inverse.inference.sequence import arms_at, batch_size, geometric_edges, window_counts
 from ilb.inverse.inference.truncation import winning_draws
 from ilb.numerics.arrays import Floats
 
@@ -20,6 +20,8 @@ RIVALS = 300
 WINNERS = (10, 60)
 # Reward noise, in units of the posterior's scale, for the first pass.
 FIRST_NOISE = 0.3
+# The error that approximating the cones leaves, in the same units.
+APPROXIMATION = 0.08
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,8 @@ def fit_sampling(frame: Frame, clues: Clues, start: Fit, uniform: float) -> Fit:
             evidence += gained
         own = slice(frame.rank)
         return evidence, Fit(
-            start.learner, mean[own], covariance[own, own], start.explained, noise, inverse, 1.0, 0.1,
+            start.learner, mean[own], covariance[own, own] + APPROXIMATION**2 * inverse,
+            start.explained, noise, inverse, 1.0, 0.02,
             diagnostics=start.diagnostics,
         )  # fmt: skip
 
@@ -65,7 +68,7 @@ def _read(frame: Frame, rough: Floats, prior: Floats, uniform: float) -> list[Wi
     table = window_counts(frame, edges)
     gram, done = np.zeros((rank, rank)), np.zeros((rank, rank))
     mean, covariance = np.append(rough, np.zeros(rank)), block_diag(prior, 0 * prior)
-    windows = []
+    windows, weight = [], 1 / batch_size(frame)
     for start, stop, counts in zip(edges[:-1], edges[1:], table, strict=True):
         added = frame.gram(counts)
         middle, gram = gram + added * (stop - start - 1) / (2 * (stop - start)), gram + added
@@ -85,6 +88,7 @@ def _read(frame: Frame, rough: Floats, prior: Floats, uniform: float) -> list[Wi
         gradient, curvature = winning_draws(
             points[rivals], at, winners, counts[rivals][winners], uniform / frame.size
         )
+        gradient, curvature = gradient * weight, curvature * weight
         precision = unroot.T @ curvature @ unroot
         windows.append(Window(step, reading, precision, precision @ centre + unroot.T @ gradient))
         mean, covariance, _ = _update(mean, covariance, windows[-1])

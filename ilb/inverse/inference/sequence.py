@@ -54,17 +54,17 @@ def opening_sweep(frame: Frame) -> bool:
     return bool(len(np.unique(opening)) >= 0.98 * frame.size)
 
 
-def background_rate(frame: Frame, share: float = 0.5) -> float:
-    """Each arm's pulls per round that are due to uniform exploration, from the log's last `share`."""
+def background_rate(frame: Frame, eliminates: bool = False) -> float:
+    """Each arm's pulls per round that are due to uniform exploration, from the least pulled arms late on."""
     rounds = frame.log.rounds
-    span = max(int(rounds * share), 1)
+    span = max(rounds // (10 if eliminates else 2), 1)
     counts = window_counts(frame, np.array([rounds - span, rounds]))[0]
     floor = np.quantile(counts, 0.2)
     low = counts <= floor + 4 * math.sqrt(floor) + 3
     rate = float(counts[low].mean()) / span
     # Pulls that a learner chooses to spend on a bad arm thin out with time, and random ones do not.
-    steady = rate * rounds >= 0.25 * frame.totals[low].mean()
-    return rate if rate * frame.size < 0.5 and (steady or floor >= 20) else 0.0
+    steady = rate * rounds >= 0.3 * frame.totals[low].mean()
+    return rate if rate * frame.size < 0.5 and (steady or eliminates) else 0.0
 
 
 def repetition(frame: Frame) -> tuple[float, float]:
