@@ -5,6 +5,7 @@ import pytest
 from ilb.errors import InputError
 from ilb.io import limits
 from ilb.io.logs import Reading, read_log
+from ilb.io.tables import encoding
 
 ARMS = "arm,x,y\nb,0.5,1\na,1.5,0\nc,-1,0.25\n"
 MATRIX = [[0.5, 1], [1.5, 0], [-1, 0.25]]
@@ -240,3 +241,10 @@ def test_the_log_shows_which_column_has_the_ids(read):
 def test_a_feature_may_share_a_name_with_a_time_or_an_outcome(read):
     assert pulled(read("time,y\n1.5,0\n1.5,0\n-1,0.25\n0.5,1\n", ARMS.replace("x", "time"))) == "a a c b"
     assert read("price,rating,score\n1.5,4,0\n2.5,3,1\n1.5,4,1\n", None).features == ["price", "rating"]
+
+
+def test_rounds_are_sorted_across_the_blocks_of_a_long_file(read, monkeypatch):
+    monkeypatch.setattr(encoding, "BLOCK_BYTES", 15)
+    assert pulled(read("t,arm\n30,c\n" + "40,b\n" * 2 + "10,a\n" * 3)) == "a a a c b b"
+    with pytest.raises(InputError, match="line 8: 'z'"):
+        read("t,arm\n" + "10,a\n" * 6 + "10,z\n")

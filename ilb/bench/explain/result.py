@@ -34,6 +34,14 @@ class Explanation:
     notes: list[str]
     log: Demonstration
 
+    @property
+    def features(self) -> list[str]:
+        return list(self.coefficients["feature"])
+
+    @property
+    def rounds(self) -> int:
+        return self.log.rounds
+
     def to_dict(self) -> dict[str, Any]:
         """What `ilb estimate --json` prints."""
         arms = _records(self.arms)
@@ -42,9 +50,9 @@ class Explanation:
             "verdict": self.verdict,
             "reason": self.reason,
             "learner": self.learner or None,
-            "rounds": self.log.rounds,
+            "rounds": self.rounds,
             "given": dict(self.given),
-            "features": self.coefficients["feature"].tolist(),
+            "features": self.features,
             "categorical": dict(self.categorical),
             "theta": None if self.theta is None else self.theta.tolist(),
             "coefficients": _records(self.coefficients),

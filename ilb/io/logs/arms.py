@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 from ilb.io.logs.features import Arms, encode, fold, is_blank
 from ilb.io.logs.reading import ARM_NAMES, ID_NAMES, OUTCOME_NAMES, ROUND_NAMES, Reading, is_id_name
 from ilb.io.tables import Column, Table, key
-from ilb.io.tables.ids import ids, labels, row_of
+from ilb.io.tables.ids import Codes, ids, labels, row_of
 from ilb.io.tables.numbers import numeric_share
 from ilb.io.tables.table import listed, quoted
-from ilb.numerics.arrays import Ints
 
 
 def find_id_column(table: Table, pulls: Table, reading: Reading) -> Column | None:
@@ -131,13 +130,13 @@ def whole_number(text: str) -> str | None:
     return str(int(value)) if value == int(value) and ("e" not in text.lower() or abs(value) < 1e11) else None
 
 
-def positions(column: Column, known: list[str], where: str) -> Ints:
+def positions(column: Column, known: list[str], where: str) -> Codes:
     """Each row's arm, as its position among the known ids."""
     texts, codes = ids(column)
     index = {text: n for n, text in enumerate(known)}
     if not index.keys() >= set(texts):
         index = {**{whole_number(text) or text: n for text, n in index.items()}, **index}
-    found = np.empty(len(texts), dtype=np.int64)
+    found = np.empty(len(texts), dtype=np.int32)
     for n, text in enumerate(texts):
         position = index.get(text, index.get(whole_number(text) or ""))
         if position is None:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ilb.io.logs.features import is_blank
 from ilb.io.logs.reading import LOOSE_TIME_NAMES, ROUND_NAMES, STAMP_NAMES, Reading
 from ilb.io.tables import Column, Table
+from ilb.io.tables.numbers import try_cast
 from ilb.io.tables.table import listed
 from ilb.io.tables.times import instants, is_clock, is_date
 from ilb.numerics.arrays import Ints
@@ -41,6 +43,8 @@ def row_order(table: Table, times: Sequence[Column], reading: Reading) -> Ints |
         columns = certain or [c for c in times if is_date(c) or is_clock(c) or c.head(1)[0].isdigit()]
     if not columns:
         return None
+    if all(map(_counts_upwards, columns)):
+        return None
     dates, clocks = [c for c in columns if is_date(c)], [c for c in columns if is_clock(c)]
     values = {id(c): instants(c, c.key in ROUND_NAMES, reading.date_order) for c in columns}
     if len(dates) == len(clocks) == 1:
@@ -66,6 +70,21 @@ def row_order(table: Table, times: Sequence[Column], reading: Reading) -> Ints |
             "If the file holds several runs of the learner, split it."
         )
     return order
+
+
+def _counts_upwards(column: Column) -> bool:
+    """The usual case, checked piece by piece: a copy of a long column costs more than reading it did."""
+    if not column.is_text:
+        return False
+    last = np.iinfo(np.int64).min
+    for chunk in filter(len, column.cells.chunks):
+        if (cells := try_cast(chunk, pa.int64())) is None:
+            return False
+        values = cells.to_numpy()
+        if values[0] < last or not _ascends(values):
+            return False
+        last = values[-1]
+    return True
 
 
 def _ascends(values: NDArray[Any]) -> bool:

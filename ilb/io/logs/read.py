@@ -4,8 +4,10 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ilb.errors import require
 from ilb.inverse.types import Demonstration
@@ -168,7 +170,7 @@ def _roles(
     return arm, features, count, times
 
 
-def _independent(arm: Column, reading: Reading) -> tuple[Arms, Ints]:
+def _independent(arm: Column, reading: Reading) -> tuple[Arms, NDArray[Any]]:
     texts, codes = ids(arm, markers=not reading.arm_column)
     if len(texts) > limits.FEATURES:
         arm.table.fail(
@@ -182,7 +184,7 @@ def _independent(arm: Column, reading: Reading) -> tuple[Arms, Ints]:
     arm.table.notes.append(
         "No arms table was given, so each id is an independent arm with a reward of its own."
     )
-    return Arms(names, np.eye(len(names)), names), np.array([place[text] for text in texts])[codes]
+    return Arms(names, np.eye(len(names)), names), np.array([place[text] for text in texts], np.int32)[codes]
 
 
 def _check_spellings(arm: Column, texts: list[str], codes: Codes, reading: Reading) -> None:
@@ -209,7 +211,7 @@ def _plain_ids(texts: list[str]) -> list[str]:
     return plain if len(set(plain)) == len(texts) else texts
 
 
-def _runs(arms: Arms, pulled: Ints, counts: Ints | None, order: Ints | None) -> Demonstration:
+def _runs(arms: Arms, pulled: NDArray[Any], counts: Ints | None, order: Ints | None) -> Demonstration:
     if order is not None:
         pulled, counts = pulled[order], None if counts is None else counts[order]
     if counts is None:
