@@ -9,8 +9,10 @@ from ilb.pac.oracle import disagreement_scores, relative, totals
 from ilb.pac.policies import Contexts, Policy
 from ilb.pac.problem import PacProblem
 
-# The design is solved against at most this many rivals, to this tolerance, in this many oracle searches.
-_RIVALS, _TOLERANCE, _SEARCHES = 256, 0.03, 4
+# The design is solved to this tolerance, with this many searches for rivals that it neglects.
+_TOLERANCE, _SEARCHES = 0.03, 4
+# A search may add this many rivals, or else double their number.
+_FIRST_RIVALS = 128
 # A gap is planned for as this many standard errors below its estimate, lest a close rival be starved.
 _CAUTION = 1.5
 
@@ -57,7 +59,7 @@ class Anytime(SequentialTest):
         return (1 - self.exploration) * design / design.sum(axis=1, keepdims=True) + self.exploration * even
 
     def _solve(self) -> None:
-        """Minimise the largest of variance / (estimated gap + ε)² over the leader's rivals."""
+        """Minimise the largest of variance / margin² over the leader's rivals, adding them as they bind."""
         anchor, mass, playable = self.oracle.act(self.anchor), self.known.mass, self.playable()
         means = self.baselines()
         variance = np.maximum(means * (1 - means), 1 / self.samples) + self.problem.scaled_noise**2
@@ -66,48 +68,48 @@ class Anytime(SequentialTest):
         past = cost * expected.sum(axis=1, keepdims=True) / expected
         gaps = -relative(self.value_scores(), anchor)
 
-        def margins(actions: Ints) -> Floats:
+        def scales(actions: Ints) -> Floats:
             error = np.sqrt(pair_variances(actions, anchor, past) / self.samples)
             margin = totals(actions, gaps) + self.problem.epsilon / self.problem.width
-            return np.maximum(margin - _CAUTION * error, np.maximum(error, 1e-12))
+            return np.maximum(margin - _CAUTION * error, np.maximum(error, 1e-12)) ** -2.0
 
-        def difficulty(actions: Ints, per_action: Floats) -> Floats:
-            return pair_variances(actions, anchor, per_action) / margins(actions) ** 2
+        kept = [
+            j
+            for j in np.flatnonzero(self.duals > 0.02 / max(len(self.duals), 20))
+            if self.rivals[j] != self.anchor
+        ]
+        self.rivals, self.duals = [self.rivals[j] for j in kept], self.duals[kept]
+        actions, per_action, level = self.oracle.acts(self.rivals), past, 0.0
+        self.design, self.weights = self._mixed(np.ones(self.shape), playable), self.duals
+        scale = scales(actions)
+        for search in range(_SEARCHES):
+            if search == 0 or not self.oracle.listed:
+                policies = self._candidates(anchor, gaps, per_action)
+                candidates = self.oracle.acts(policies)
+                candidate_scale = scales(candidates)
+            self.oracle.calls += self.oracle.listed
+            difficulty = candidate_scale * pair_variances(candidates, anchor, per_action)
+            taken = set(self.rivals)
+            order = np.argsort(-difficulty, kind="stable")[: (difficulty > level).sum()]
+            added = [j for j in order if policies[j] not in taken][: max(len(taken), _FIRST_RIVALS)]
+            if not added and (search or not taken):
+                break
+            self.rivals = self.rivals + [policies[j] for j in added]
+            actions, scale = (
+                np.concatenate([actions, candidates[added]]),
+                np.append(scale, candidate_scale[added]),
+            )
+            self.duals = np.append(self.duals, np.full(len(added), 0.3 / len(self.rivals)))
+            best = allocate(actions, anchor, scale, mass, variance, _TOLERANCE, self.duals, steps=100)
+            self.duals, self.weights = best.duals, best.duals * scale
+            self.design = self._mixed(best.design, playable)
+            per_action = cost_per_action(cost, self.design)
+            level = (1 + _TOLERANCE) * (scale * pair_variances(actions, anchor, per_action)).max()
 
-        duals = dict(zip(self.rivals, self.duals.tolist(), strict=True))
+    def _candidates(self, anchor: Ints, gaps: Floats, per_action: Floats) -> list[Policy]:
+        """All listed policies, or the oracle's of large variance and small gap at several exchange rates."""
         if self.oracle.listed:
-            self.oracle.calls += 1
-            hardest = np.argsort(-difficulty(self.oracle.table, past), kind="stable")[: _RIVALS + 1]
-            duals = {policy: duals.get(policy, 0.0) for policy in self.oracle.members[hardest].tolist()}
-        else:
-            duals = {policy: dual for policy, dual in duals.items() if dual > 1e-3}
-        duals.pop(self.anchor, None)
-        self.rivals, actions = list(duals), self.oracle.acts(list(duals))
-        self.duals = np.array(list(duals.values())) + 0.01 / max(len(duals), 1)
-        self.design, self.weights = self._mixed(np.ones(self.shape), playable), 0 * self.duals
-        for search in range(1 if self.oracle.listed else _SEARCHES):
-            if not self.oracle.listed:
-                per_action = cost_per_action(
-                    cost, self.design if search else expected / expected.sum(1)[:, None]
-                )
-                found = self._search(anchor, gaps, per_action)
-                level = difficulty(actions, per_action).max(initial=0) if search else 0.0
-                found = [policy for policy in found if policy not in self.rivals]
-                more = self.oracle.acts(found)
-                harder = difficulty(more, per_action) > (1 + _TOLERANCE) * level
-                if search and not harder.any():
-                    break
-                self.rivals += [policy for policy, keep in zip(found, harder, strict=True) if keep]
-                actions = np.concatenate([actions, more[harder]])
-                self.duals = np.append(self.duals, np.full(harder.sum(), 0.02))
-            if self.rivals:
-                scale = margins(actions) ** -2.0
-                best = allocate(actions, anchor, scale, mass, variance, _TOLERANCE, self.duals, steps=100)
-                self.duals, self.weights = best.duals, best.duals * scale
-                self.design = self._mixed(best.design, playable)
-
-    def _search(self, anchor: Ints, gaps: Floats, per_action: Floats) -> list[Policy]:
-        """Rivals of large variance and small gap, at several rates of exchange between the two."""
+            return self.oracle.members.tolist()
         variances = disagreement_scores(per_action, anchor)
         rate = 1 / np.sqrt(self.samples * max(variances.max(axis=1).sum(), 1e-300))
         found: dict[Policy, None] = {}
@@ -116,4 +118,4 @@ class Anytime(SequentialTest):
                 found[rival.policy] = None
                 if not (self.known.complete and np.array_equal(rival.actions, anchor)):
                     break
-        return [policy for policy in found if policy != self.anchor]
+        return list(found)
