@@ -52,7 +52,7 @@ class Shell:
 
     def __call__(self, line, code=0, prefix=(), **environment):
         process = self.start(line, prefix, **environment)
-        out, err = process.communicate(timeout=400)
+        out, err = process.communicate(timeout=300)
         assert process.returncode == code, err
         assert "Traceback" not in err
         return subprocess.CompletedProcess(line, code, out, err)

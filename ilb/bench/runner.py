@@ -4,14 +4,14 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from joblib import delayed
 from tqdm import tqdm
 
-from ilb.bench.backends import Backend, deaf_to_interrupts, open_backend
+from ilb.bench.backends import Backend, deaf_to_interrupts, local_backend, worker_count
 from ilb.bench.deadline import GRACE, overran
 from ilb.bench.fingerprint import result_keys
 from ilb.bench.jobs import Job, Options
@@ -50,7 +50,7 @@ class Runner:
         self.keys = {id(job): result_keys(job) for job in jobs}
         pause = 0.1 if sys.stderr.isatty() else 10
         with (
-            open_backend(self.options, jobs, len(units)) as backend,
+            self._backend(jobs, min(worker_count(self.options.n_jobs), len(units))) as backend,
             tqdm(total=len(units), unit="trial", mininterval=pause, disable=not progress) as bar,
             warnings.catch_warnings(),
         ):
@@ -61,6 +61,13 @@ class Runner:
                 for unit in self._until_a_death(backend, waiting, bar):
                     self._alone(backend, unit)
                     bar.update()
+
+    def _backend(self, jobs: Sequence[Job], workers: int) -> AbstractContextManager[Backend]:
+        if self.options.backend == "local":
+            return nullcontext(local_backend(workers))
+        from ilb.bench.cluster import dask_backend
+
+        return dask_backend(self.options, jobs, workers)
 
     def _until_a_death(self, backend: Backend, waiting: dict[int, Unit], bar: tqdm) -> list[Unit]:
         """Run and remove what is waiting. One dead worker ends the pool: return the units then in flight."""

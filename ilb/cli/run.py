@@ -51,7 +51,8 @@ def main(argv: list[str]) -> int:
         print(f"\nilb: interrupted. Finished trials are stored. To resume:\n  {resume}", file=sys.stderr)
         return 130
     except OSError as error:
-        print(f"ilb: cannot write {error.filename or output}: {error.strerror or error}", file=sys.stderr)
+        place = f"cannot write {error.filename}: " if error.filename else ""
+        print(f"\nilb: {place}{error.strerror or error}", file=sys.stderr)
         print(
             f"The trials stored so far are safe. Once that is mended, resume with:\n  {resume}",
             file=sys.stderr,

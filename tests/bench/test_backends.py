@@ -10,7 +10,10 @@ import pandas as pd
 import pytest
 
 EXAMPLE = Path(__file__).parents[2] / "examples/plugin"
-SWEEP = "run -m --config-dir conf instance=cube demonstrator=greedy,linucb T=2000 d=3 methods=[mean_arm,lp_time] trials=3"
+SWEEP = (
+    "run -m --config-dir conf instance=cube demonstrator=greedy,linucb T=2000 d=3 "
+    "methods=[mean_arm,lp_time] trials=3"
+)
 
 
 @pytest.fixture(scope="module")

@@ -185,43 +185,62 @@ def _window(
     inverse, shift = np.eye(d), np.zeros(d)
     direction, along, scores = np.empty(d), np.empty(listed), np.empty(listed)
     levels, noise, jump, coins, chances = tape
+    position = np.searchsorted(shortlist, choice)
     while True:
         arm = choice if forced[t] < 0 else forced[t]
-        reward = levels[arm] + noise[t] + jump * (coins[t] < chances[arm])
-        pulls[t] = arm
-        counts[arm] += 1
-        sums[arm] += reward
-        t += 1
-
-        surprise, square = reward - all_means[arm], 0.0
+        mean, square, length, overlap, start_drift = all_means[arm], 0.0, 0.0, 0.0, 0.0
         for j in range(d):
             total = 0.0
             for k in range(d):
                 total += inverse[j, k] * white[k, arm]
             direction[j] = total
             square += total * white[j, arm]
-            surprise -= shift[j] * white[j, arm]
-        shrink = 1 / (1 + square)
-        gain, drift = surprise * shrink, 0.0
-        for j in range(d):
-            shift[j] += gain * direction[j]
-            drift += shift[j] * shift[j]
-            for k in range(d):
-                inverse[j, k] -= shrink * direction[j] * direction[k]
-        if t == stop or (drift > radius * radius and floor > -np.inf):
-            break
-
+            mean += shift[j] * white[j, arm]
+            length += total * total
+            overlap += total * shift[j]
+            start_drift += shift[j] * shift[j]
         for i in range(listed):
             along[i] = direction[0] * points[0, i]
         for j in range(1, d):
             for i in range(listed):
                 along[i] += direction[j] * points[j, i]
+
+        # Pulls of one arm in a row all move θ̂ and V⁻¹ along one direction, so two scalars hold them.
+        moved, narrowed, left = 0.0, 0.0, 1.0
+        on_list = position < listed and shortlist[position] == arm
+        while True:
+            reward = levels[arm] + noise[t] + jump * (coins[t] < chances[arm])
+            pulls[t] = arm
+            counts[arm] += 1
+            sums[arm] += reward
+            t += 1
+            shrink = 1 / (1 + square * left)
+            moved += (reward - mean - moved * square) * shrink * left
+            narrowed += shrink * left * left
+            left *= shrink
+            drift = start_drift + moved * (2 * overlap + moved * length)
+            if t == stop or (drift > radius * radius and floor > -np.inf):
+                return t, choice, np.sqrt(abs(drift))
+            if forced[t] >= 0 or not on_list:
+                break
+            if batch == 1 or (start + t) % batch == 0:
+                own = mean + moved * square + bonus[t] * np.sqrt(square * left)
+                least, rivals = own - 1000 * TIE * abs(own), 0
+                for i in range(listed):
+                    width = np.sqrt(abs(squares[i] - narrowed * along[i] * along[i]))
+                    rivals += means[i] + moved * along[i] + bonus[t] * width >= least
+                if rivals != 1 or least <= floor:
+                    break
+
+        for j in range(d):
+            shift[j] += moved * direction[j]
+            for k in range(d):
+                inverse[j, k] -= narrowed * direction[j] * direction[k]
         for i in range(listed):
-            means[i] += gain * along[i]
-            squares[i] -= shrink * along[i] * along[i]
+            means[i] += moved * along[i]
+            squares[i] -= narrowed * along[i] * along[i]
         if batch == 1 or (start + t) % batch == 0:
             position, least = _winner(means, squares, bonus[t], scores)
             if position == listed or least <= floor:
-                break
+                return t, choice, np.sqrt(abs(drift))
             choice = shortlist[position]
-    return t, choice, np.sqrt(drift)
