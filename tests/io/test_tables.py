@@ -232,7 +232,7 @@ def test_cells_and_lines_survive_any_cut_into_blocks(tmp_path_factory, cells, se
         patch.setattr(encoding, "BLOCK_BYTES", 61)
         table = read_table(path, expected())
     assert table.find("arm").head() == cells
-    assert table.lines.tolist() == lines
+    assert [table.line(row) for row in range(len(table))] == [f"line {line}" for line in lines]
 
 
 def test_an_accent_late_in_a_long_file_decides_the_encoding(read, monkeypatch):
