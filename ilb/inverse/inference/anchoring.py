@@ -106,7 +106,7 @@ def conclude(frame: Frame, fit: Fit, clues: Clues) -> Estimate:
         if clues.best:
             rewards[:, 1] = np.minimum(rewards[:, 1], np.maximum(clues.best.mu, rewards.mean(axis=1)))
         diagnostics["noise"] = float(anchored.noise)
-        reason = f"The pulls fit {fit.learner}; {_source_of_scale(anchored, clues)} the scale."
+        reason = f"The pulls fit {fit.learner}; {_source_of_scale(anchored, fit, clues)} the scale."
     else:
         theta, coefficients = _direction(frame, fit)
         reason = f"The pulls fit {fit.learner} and give an order, but {_why_no_scale(frame, fit, clues)}."
@@ -143,9 +143,9 @@ def _direction(frame: Frame, fit: Fit) -> tuple[Floats, Floats]:
     return theta, theta[:, None] + _intervals(across, scores, fit.covariance_at(_own_noise(frame, fit)))
 
 
-def _source_of_scale(anchored: Anchored, clues: Clues) -> str:
+def _source_of_scale(anchored: Anchored, fit: Fit, clues: Clues) -> str:
     if anchored.by_exploration:
-        return "the exploration scale sets"
+        return f"the exploration scale, read as {fit.unit_meaning}, sets"
     if clues.known_reward:
         return "the known rewards set" if clues.best else "the known reward sets"
     return "the best reward sets"

@@ -16,6 +16,7 @@ from ilb.inverse.inference.truncation import sweep
 from ilb.numerics.arrays import Bools, Floats
 
 LEARNER = "phased elimination"
+MEANING = "the square root of a factor on the paper's phase lengths"
 NO_PHASES = "the pulls do not form growing G-optimal designs"
 # The softness of a cut's edge, relative to its depth, in each pass. Soft edges first find the region.
 BLURS = (0.2, 0.05, 0.01, 0.004, 0.004, 0.004, 0.004, 0.004)
@@ -35,10 +36,7 @@ class Cut:
 
 def fit_elimination(frame: Frame, clues: Clues, shuffled: bool) -> Fit:
     schedule = read_phases(frame, shuffled)
-    # A few pulls can balance by chance.
-    if not schedule or not any(
-        phase.rank > 1 and phase.length >= 10 * phase.rank for phase in schedule.complete
-    ):
+    if not schedule or not any(_telling(frame, phase) for phase in schedule.complete):
         raise NotApplicable(NO_PHASES)
     cuts = _cuts(schedule)
     if shuffled and (len(schedule.complete) < 2 or min(phase.excess for phase in schedule.complete) > 0.02):
@@ -51,7 +49,9 @@ def fit_elimination(frame: Frame, clues: Clues, shuffled: bool) -> Fit:
         )
     fit = _brackets(frame, cuts) if frame.independent else _polytope(frame, cuts, clues)
     unit, doubt = _unit(frame, cuts[-1].phase, clues)
-    return replace(fit, unit=unit, unit_doubt=doubt, diagnostics={"phases": len(schedule.complete)})
+    return replace(
+        fit, unit=unit, unit_doubt=doubt, unit_meaning=MEANING, diagnostics={"phases": len(schedule.complete)}
+    )
 
 
 def _cuts(schedule: Schedule) -> list[Cut]:
@@ -77,9 +77,20 @@ def _cuts(schedule: Schedule) -> list[Cut]:
     return cuts
 
 
+def _telling(frame: Frame, phase: Phase) -> bool:
+    """Whether a balance is more than chance. A few pulls can balance, and so can a few similar totals."""
+    recurring = len(frame.pulled) > np.count_nonzero(frame.totals)
+    crowded = np.count_nonzero(phase.counts) > phase.rank + 1
+    return bool(
+        phase.rank > 1
+        and phase.length >= 10 * phase.rank
+        and (crowded or (recurring and phase.excess < 0.02))
+    )
+
+
 def _newcomers(cuts: list[Cut]) -> int:
-    """How many arms joined the design after the last cut. With no arm dropped, it would not have changed."""
-    return int((cuts[-1].kept & (cuts[-1].phase.counts == 0)).sum()) if cuts else 0
+    """How many arms joined a design after a cut. With no arm dropped, the design would not have changed."""
+    return sum(int((cut.kept & (cut.phase.counts == 0)).sum()) for cut in cuts)
 
 
 def _unit(frame: Frame, phase: Phase, clues: Clues) -> tuple[float, float]:

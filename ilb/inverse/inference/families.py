@@ -49,7 +49,7 @@ def unidentifiable(reason: str, learner: str = "") -> Estimate:
 def any_learner(frame: Frame, clues: Clues) -> Fit:
     """The most specific signature wins: a design's balance, then turns, then an index, then probabilities."""
     if len(frame.pulled) == np.count_nonzero(frame.totals):
-        return fit_totals(frame, clues)
+        return _first(frame, clues, _blocked_phases, fit_totals)
     return _first(frame, clues, _blocked_phases, fit_round_robin, _by_repetition)
 
 
@@ -100,7 +100,8 @@ def _evidently_optimistic(frame: Frame, clues: Clues) -> Fit:
         return optimistic(frame, clues)
     if not frame.independent:
         fit = _linear_index(frame, clues)
-        if fit.diagnostics["switch_chance"] > 0.15:
+        # An index foretells the next arm far better than any set of probabilities can.
+        if fit.diagnostics["switch_chance"] > max(0.15, 10 / np.count_nonzero(frame.totals)):
             return fit
     raise NotApplicable("the choices do not follow an index")
 

@@ -67,6 +67,7 @@ class Fit:
     # Reward per unit of score at an exploration scale of 1, and the relative doubt about that.
     unit: float | None = None
     unit_doubt: float = 0.02
+    unit_meaning: str = "a factor on the posterior's standard deviation"
     # The best arm's score, where the learner measured gaps from it.
     best_score: float | None = None
     # Why the scores give an order but no distances, if so.

@@ -10,7 +10,7 @@ from ilb.errors import NotApplicable
 from ilb.inverse.inference.fit import Clues, Fit, Uninformative, default_noise
 from ilb.inverse.inference.frame import Frame
 from ilb.inverse.inference.sequence import background_rate, batch_size
-from ilb.inverse.inference.widths import WIDTHS
+from ilb.inverse.inference.widths import MEANINGS, WIDTHS
 from ilb.numerics.arrays import Bools, Floats, Ints
 
 # The log-likelihood per step by which another width must beat UCB1's.
@@ -45,7 +45,13 @@ def fit_round_robin(frame: Frame, clues: Clues) -> Fit:
     )
     gaps, variances = gaps - lift, variances + lift**2 / 4
     fit = _from_gaps(frame, learner, gaps, variances, 2 * (gaps > 0) / pulls, None, 1.0)
-    return replace(fit, unit=1.0, unit_doubt=0.001, best_score=0.0 if frame.independent else None)
+    return replace(
+        fit,
+        unit=1.0,
+        unit_meaning=MEANINGS["ucb1"],
+        unit_doubt=0.001,
+        best_score=0.0 if frame.independent else None,
+    )
 
 
 def _turns(frame: Frame, rate: float) -> tuple[Floats, Floats, Floats, Bools] | None:
@@ -114,14 +120,14 @@ def fit_ucb(frame: Frame, clues: Clues) -> Fit:
     learner = "LinUCB on independent arms" if name == "linucb" else "an upper-confidence-bound learner"
     fit = _from_gaps(frame, learner, gaps, variances, 1 / totals, noise, explained)
     fit = _shrunk(fit) if frame.independent else fit
-    return replace(fit, unit=1.0, unit_doubt=0.03 if name == "linucb" else 0.001)
+    return replace(fit, unit=1.0, unit_meaning=MEANINGS[name], unit_doubt=0.03 if name == "linucb" else 0.001)
 
 
 def fit_totals(frame: Frame, clues: Clues) -> Fit:
     """With no order to read, take the indices of the pulled arms to have ended up level."""
     totals, rounds = frame.totals, np.array(frame.log.rounds)
     learner = "a learner that pulls better arms more often"
-    stands_out = totals.max() >= min(8 * totals[totals > 0].mean(), totals.sum() / 2)
+    stands_out = totals.max() >= min(15 * totals[totals > 0].mean(), totals.sum() / 2)
     if not stands_out and not (frame.independent and frame.inside.all()):
         raise Uninformative(
             "Each arm was pulled in one block and none stands out, as in the first phase of an elimination"
@@ -131,7 +137,7 @@ def fit_totals(frame: Frame, clues: Clues) -> Fit:
         widths = WIDTHS["ucb1"](rounds, frame.log.d) / np.sqrt(totals)
         gaps = widths - widths.min()
         fit = _from_gaps(frame, learner, gaps, (0.15 * gaps) ** 2, 1 / totals, None, 1.0)
-        fit = replace(fit, unit=1.0, unit_doubt=0.1)
+        fit = replace(fit, unit=1.0, unit_meaning=MEANINGS["ucb1"], unit_doubt=0.1)
     else:
         inverse = np.linalg.inv(frame.gram(totals))
         widths = np.sqrt(np.einsum("ij,ij->i", frame.points @ inverse, frame.points))

@@ -17,14 +17,19 @@ from ilb.inverse.inference.fit import Clues, Fit
 from ilb.inverse.inference.frame import Frame
 from ilb.inverse.inference.sequence import background_rate, batch_size, geometric_edges, window_counts
 from ilb.inverse.inference.truncation import truncate
-from ilb.inverse.inference.widths import WIDTHS
+from ilb.inverse.inference.widths import MEANINGS, WIDTHS
 from ilb.numerics.arrays import Bools, Floats, Ints
 from ilb.numerics.leverage import last_runs
 
 LEARNER = "a linear upper-confidence-bound learner"
+# How many switches are read. Each is nearly exact, so more would add little.
+SWITCHES = 1000
 MISFIT = "the switches do not keep two upper confidence bounds level"
 # The log-likelihood that each factor of ten away from the usual ridge must gain.
 RIDGE_DOUBT = 8.0
+# On simulated logs of both kinds, this head start evens out the mistakes between the two widths.
+GROWTH_PREFERENCE = 2.75
+TYPICAL_NOISE = 0.4
 STEADY, SHAKEN, BOTH = slice(0, 1), slice(1, 2), slice(0, 2)
 
 
@@ -63,13 +68,15 @@ class Track:
     explained: float
     # The mean log probability of a switch to that arm in that round.
     chance: float
+    # The log density of the ties, which is the likelihood if the switches are far apart.
+    density: float
 
 
 class Switches:
     """A sample of a log's switches, ready to be filtered under any setting."""
 
-    def __init__(self, frame: Frame) -> None:
-        self.frame, runs = frame, _sample(frame)
+    def __init__(self, frame: Frame, runs: Ints) -> None:
+        self.frame = frame
         self.left, self.entered = frame.points[frame.pulled[runs]], frame.points[frame.pulled[runs + 1]]
         self.rounds = frame.log.ends[runs].astype(float)
         self.batch = np.minimum(batch_size(frame), frame.log.counts[runs])
@@ -144,19 +151,22 @@ class Switches:
         likelihoods = len(errors) * chances - RIDGE_DOUBT * (unusual + (unusual > 1e-9))
         size = math.sqrt(np.mean((multipliers * found.targets / found.distances) ** 2)) + 1e-300
         explained = float(np.mean(np.exp(-np.abs(errors / (size * found.distances))[len(errors) // 4 :] * 3)))
-        return Track(setting, likelihoods, mean, covariance, explained, float(chances[0]))
+        density = float(np.log(densities * multipliers * found.distances + 1e-6).sum())
+        return Track(setting, likelihoods, mean, covariance, explained, float(chances[0]), density)
 
 
 def fit_index(frame: Frame, clues: Clues, least: float) -> Fit:
     """Raises NotApplicable if the fit explains less than `least`."""
-    switches = Switches(frame)
+    runs = _sample(frame)
+    switches = Switches(frame, runs)
     track = switches.track(Setting(frame.likely_ridge))
     track = _climb(switches, track, "noise", 3.0, STEADY)
     if track.explained < least / 2:
         raise NotApplicable(MISFIT)
     for factor in (10.0, 2.0):
-        track = _best_of(switches, track, "width", list(WIDTHS))
         track = _climb(switches, track, "ridge", factor)
+        if factor == 10:
+            track = switches.track(replace(track.setting, width=_width(frame, runs, track.setting, clues)))
         track = _climb(switches, track, "misfit", 5.0, STEADY)
         if track.setting.misfit > 2e-3 and factor == 10:
             track = _best_of(switches, track, "history", [0.03, 0.3, 3.0])
@@ -172,6 +182,25 @@ def fit_index(frame: Frame, clues: Clues, least: float) -> Fit:
         noise = max(anchored.noise * anchored.rate, track.setting.noise / 3)
         return _finish(switches, switches.track(replace(track.setting, noise=noise)))
     return fit
+
+
+def _width(frame: Frame, runs: Ints, setting: Setting, clues: Clues) -> str:
+    """Whether the multiplier grows. That is slow, so only switches far apart are asked."""
+    rounds = frame.log.ends[runs]
+    spaced = np.geomspace(
+        rounds[0], rounds[-1], int(frame.rank * (2 + math.log2(rounds[-1] / rounds[0]) / 2))
+    )
+    few = Switches(frame, runs[np.unique(np.searchsorted(rounds, spaced).clip(max=len(runs) - 1))])
+    support = {"linucb": GROWTH_PREFERENCE, "constant": 0.0}
+    for width in support:
+        noises = setting.noise * 1.6 ** np.arange(-1, 4)
+        support[width] += max(few.track(replace(setting, width=width, noise=s)).density for s in noises)
+        if clues.exploration_scale:
+            # The two readings of that scale differ about tenfold, and so does the noise that each implies.
+            unit = clues.exploration_scale * WIDTHS[width](np.array(frame.log.rounds), frame.log.d)
+            expected, doubt = (clues.noise, 0.5) if clues.noise else (TYPICAL_NOISE, 1.0)
+            support[width] -= (math.log(1.5 * setting.noise * unit / expected) / doubt) ** 2 / 2
+    return max(support, key=lambda width: support[width])
 
 
 def _best_of(switches: Switches, track: Track, name: str, values: list, judges: slice = BOTH) -> Track:
@@ -219,6 +248,7 @@ def _finish(switches: Switches, track: Track) -> Fit:
         setting.noise,
         inverse,
         float(unit),
+        unit_meaning=MEANINGS[setting.width],
         diagnostics={
             "switches": len(frame.pulled) - 1,
             "ridge": setting.ridge,
@@ -230,7 +260,7 @@ def _finish(switches: Switches, track: Track) -> Fit:
 def _sample(frame: Frame) -> Ints:
     """The runs whose ends are read: all of them, or some evenly in log t plus the latest of each arm."""
     pulled, ends = frame.pulled, frame.log.ends
-    budget = int(np.clip(8000 / frame.rank, 4 * frame.rank, 1000))
+    budget = max(SWITCHES, 8 * frame.rank)
     # A caller may have tried every arm once before handing over to the learner.
     opening = pulled[: frame.size]
     first = frame.size if frame.size > 2 * frame.rank and len(np.unique(opening)) == frame.size else 0

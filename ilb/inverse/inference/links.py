@@ -274,8 +274,11 @@ def best_link(choices: Choices) -> tuple[Solution, Floats]:
 def fit_link(choices: Choices, found: Solution, information: Floats) -> Fit:
     frame = choices.frame
     greedy = choices.greedy_chances()
-    # Each model pays for its parameters: a share for each window, or a score for each direction.
-    if found.link.shape != "probit" and choices.loss(greedy) + len(greedy) / 2 < found.loss + frame.rank:
+    # Each parameter gains a half by chance. The simpler story stands unless it is clearly worse.
+    chance = (frame.rank - len(greedy)) / 2 + 3 * math.sqrt((frame.rank + len(greedy)) / 2)
+    if (found.link.shape != "probit" or choices.tail_persists()) and choices.loss(
+        greedy
+    ) < found.loss + chance:
         return _greedy(choices, greedy)
     expected = found.chances * choices.sizes
     busy = expected > 1

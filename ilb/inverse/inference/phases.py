@@ -169,6 +169,9 @@ def _balanced_blocks(frame: Frame) -> Ints:
         lengths = np.cumsum(block) - block + kept
         excess[0] = 0.0
         passing = excess <= TOLERANCE
+        # Two phases with one Gram matrix also balance together, as on a sphere. Stop at the first.
+        whole = lengths[frame.rank :][excess[frame.rank :] <= 0.02]
+        passing &= lengths <= 1.15 * whole.min(initial=np.inf)
         # Of the nearly longest balanced prefixes take the best, as the next phase may open with few pulls.
         close = passing & (lengths >= 0.85 * lengths[passing].max())
         last = int(np.flatnonzero(close & (excess <= 1.2 * abs(excess[close].min()) + 3e-4))[-1])

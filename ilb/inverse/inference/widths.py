@@ -15,3 +15,8 @@ WIDTHS: dict[str, Callable[[Floats, int], Floats]] = {
     "constant": lambda t, d: np.ones(np.shape(t)),
     "linucb": lambda t, d: math.sqrt(d) + np.sqrt(2 * math.log(1 / ASSUMED_DELTA) + d * np.log1p(t / d)),
 }
+MEANINGS = {
+    "ucb1": "the c in a width of c·√(2 ln t / n)",
+    "constant": "a width's constant multiplier",
+    "linucb": "a factor on the paper's growing √β",
+}
