@@ -4,6 +4,7 @@ The names below are the whole public API, with `ilb.testing`. They load on first
 """
 
 from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
 
@@ -47,7 +48,7 @@ _HOMES = {
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'ilb' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

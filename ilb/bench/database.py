@@ -56,10 +56,20 @@ class Database:
                         (new, len(old) + 1, experiment),
                     )
 
-    def experiments(self) -> list[tuple[int, str]]:
-        """The id and name of each experiment that has runs, the latest last."""
+    def runs_tables(self) -> dict[str, str]:
+        """For each experiment with runs, the latest last, the UI's address of its table of headline metrics."""
         with closing(sqlite3.connect(str(self.file), timeout=60)) as connection:
-            return connection.execute(
-                "SELECT e.experiment_id, e.name FROM experiments e JOIN runs r USING (experiment_id) "
+            experiments = connection.execute(
+                "SELECT e.experiment_id, e.name, group_concat(DISTINCT m.key) FROM experiments e "
+                "JOIN runs r USING (experiment_id) JOIN latest_metrics m USING (run_uuid) "
                 "WHERE r.lifecycle_stage = 'active' GROUP BY e.experiment_id ORDER BY max(r.start_time)"
             ).fetchall()
+        tables = {}
+        for number, name, keys in experiments:
+            # The headline metrics are those that come with an interval.
+            shown = sorted(key.removesuffix("_low") for key in keys.split(",") if key.endswith("_low"))
+            columns = quote(",".join(f"metrics.`{key}`" for key in shown))
+            tables[name] = (
+                f"#/experiments/{number}/runs?workflowType=machine_learning&selectedColumns={columns}"
+            )
+        return tables

@@ -6,7 +6,7 @@ import numpy as np
 from omegaconf import OmegaConf
 
 from ilb.bench.jobs import digest
-from ilb.bench.results import MethodResult, Result, ratios, title
+from ilb.bench.results import MethodResult, Result, overrides, ratios
 from ilb.bench.statistics import Interval
 
 
@@ -32,7 +32,8 @@ class Record:
 
     @property
     def name(self) -> str:
-        return f"{self.method.name} {title(self.result, self.shown)}"[:250]
+        """Short, since the UI's column is: only what tells this run from the others."""
+        return f"{self.method.name} {overrides(self.result, self.shown)}".strip()[:250]
 
     def parameters(self) -> dict[str, str]:
         values = self.result.axes | {"method": self.method.name, "trials": len(self.method.entries)}

@@ -85,12 +85,16 @@ class MethodResult:
         return max((row.get("sees") or "" for row in self.final.values()), key=len)
 
     @cached_property
+    def broken_promise(self) -> str | None:
+        pooled = {measure.key: interval for measure, interval in self.extras.items()}
+        return self.task.broken_promise(self.entries[0].axes, pooled)
+
+    @cached_property
     def standing(self) -> float:
         """The median with every trial that gave no finished score counted as the worst."""
         key = self.task.metric.key
-        return float(
-            np.median([r[key] if self._outcome(r) == "ok" else math.inf for r in self.final.values()])
-        )
+        scores = [row[key] if self._outcome(row) == "ok" else math.inf for row in self.final.values()]
+        return math.inf if self.broken_promise else float(np.median(scores))
 
     def _outcome(self, row: Row) -> str:
         return (
@@ -195,9 +199,15 @@ def varying(results: Sequence[Result]) -> list[str]:
 
 
 def title(result: Result, shown: Iterable[str]) -> str:
-    """The configuration as overrides: the task's headline axes, and those in `shown`."""
-    names = dict.fromkeys((*result.task.headline, *shown))
-    return " ".join(f"{n}={spell(result.axes[n], n)}" for n in names if result.axes.get(n) not in (None, ""))
+    """The task's headline axes, and those in `shown`."""
+    return overrides(result, dict.fromkeys((*result.task.headline, *shown)))
+
+
+def overrides(result: Result, names: Iterable[str]) -> str:
+    values = {name: result.axes.get(name) for name in names}
+    return " ".join(
+        f"{name}={spell(value, name)}" for name, value in values.items() if value not in (None, "")
+    )
 
 
 def spell(value: Any, axis: str = "") -> str:

@@ -19,6 +19,8 @@ from ilb.errors import InputError, require
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 5000
+# Features that cost processes and memory, and that a table of runs does not need.
+LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
 
 
 def main(argv: list[str]) -> int:
@@ -32,7 +34,7 @@ def main(argv: list[str]) -> int:
     if database.uri.startswith(("http:", "https:")):
         print(f"MLFLOW_TRACKING_URI names a server, so the runs are at {database.uri}")
         return 0
-    experiments = _experiments(database, arguments.folder) if database.file else []
+    tables = _tables(database, arguments.folder) if database.file else {}
     port = _free_port(arguments.port)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryFile("w+") as log:
@@ -42,7 +44,7 @@ def main(argv: list[str]) -> int:
                 *("--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"),
                 *(("--default-artifact-root", database.artifacts.as_uri()) if database.artifacts else ()),
             ],
-            env=os.environ | QUIET | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"},
+            env=os.environ | QUIET | LEAN,
             stdout=log,
             stderr=log,
         )
@@ -50,7 +52,7 @@ def main(argv: list[str]) -> int:
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
             if server.poll() is None:
-                _announce(port, experiments, arguments.no_browser)
+                _announce(port, tables, arguments.no_browser)
             server.wait()
         except KeyboardInterrupt:
             _stop(server.pid)
@@ -60,7 +62,7 @@ def main(argv: list[str]) -> int:
         return 1
 
 
-def _experiments(database: Database, folder: Path) -> list[tuple[int, str]]:
+def _tables(database: Database, folder: Path) -> dict[str, str]:
     advice = (
         f"`ilb report {folder}` rebuilds it from the store"
         if (folder / "store").is_dir()
@@ -69,7 +71,7 @@ def _experiments(database: Database, folder: Path) -> list[tuple[int, str]]:
     require(database.file and database.file.is_file(), f"{database.file} does not exist; {advice}")
     try:
         database.relocate()
-        return database.experiments()
+        return database.runs_tables()
     except sqlite3.Error as error:
         raise InputError(f"{database.file}: {error}; if it is damaged, delete it, and {advice}") from error
 
@@ -90,13 +92,9 @@ def _answers(port: int) -> bool:
             return False
 
 
-def _announce(port: int, experiments: list[tuple[int, str]], no_browser: bool) -> None:
-    home = f"http://{HOST}:{port}/"
-    links = {
-        name: f"{home}#/experiments/{number}/runs?workflowType=machine_learning"
-        for number, name in experiments
-    }
-    for name, link in (links or {"MLflow": home}).items():
+def _announce(port: int, tables: dict[str, str], no_browser: bool) -> None:
+    for name, table in (tables or {"MLflow": ""}).items():
+        link = f"http://{HOST}:{port}/{table}"
         print(f"{name}: {link}")
     print("Ctrl-C stops the server.", flush=True)
     if not no_browser and sys.stdout.isatty():

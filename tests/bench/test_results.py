@@ -60,3 +60,24 @@ def test_a_sweep_holds_the_other_axes_still():
     found = sweeps(made)
     assert [[r.axes["d"] for r in group] for group in found["d"]] == [[2, 4, 16]]
     assert [[r.axes["kappa"] for r in group] for group in found["kappa"]] == [[0.0, 0.5]]
+
+
+def test_an_algorithm_cannot_win_by_being_wrong():
+    axes = {"task": "pac", "instance": "hard", "delta": 0.1}
+    made = Result.of(
+        [
+            Entry(
+                axes,
+                name,
+                trial,
+                "",
+                [{"status": "ok", "samples": samples, "correct": trial >= wrong}],
+                {},
+                {},
+            )
+            for name, samples, wrong in (("hasty", 10, 10), ("careful", 1000, 3))
+            for trial in range(20)
+        ]
+    )
+    assert made.best.name == "careful"
+    assert "significantly above δ" in text_table([made])

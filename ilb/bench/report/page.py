@@ -13,8 +13,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ilb.bench.report.plots import Plot, plot_name
 from ilb.bench.report.style import look
-from ilb.bench.report.table import cells, headings, number
-from ilb.bench.results import OUTCOMES, Result, spell, title, varying
+from ilb.bench.report.table import cells, headings, measures, number
+from ilb.bench.results import OUTCOMES, Result, overrides, title, varying
 from ilb.bench.statistics import Interval
 
 
@@ -60,20 +60,21 @@ def _section(section: Section) -> dict[str, Any]:
 
 def _configuration(result: Result, swept: Sequence[str]) -> dict[str, Any]:
     lines = [cells(result, method, detailed=True) for method in result.ranking]
+    further = [{"method": m.name} | measures(m, result.task.extras) for m in result.ranking if m.extras]
     return {
         "id": result.id,
         "title": title(result, swept),
         "best": result.best and result.best.name,
         "table": {"headings": headings([result], lines), "lines": lines},
+        "further": further and {"headings": headings([result], further), "lines": further},
+        "unranked": [(m.name, m.broken_promise) for m in result.ranking if m.broken_promise],
         "figure": plot_name(result),
         "reasons": [
             (method.name, outcome, count, reason)
             for method in result.ranking
             for (outcome, reason), count in method.reasons.most_common(5)
         ],
-        "axes": " ".join(
-            f"{name}={spell(value)}" for name, value in result.axes.items() if value not in (None, "")
-        ),
+        "axes": overrides(result, result.axes),
     }
 
 
@@ -81,12 +82,19 @@ def _overall(results: Sequence[Result]) -> dict[str, Any]:
     """Each method over all configurations. Trials are shared between them, so only ranges are given."""
     wins = Counter(result.best.name for result in results if result.best)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for method in (method for result in results for method in result.methods.values()):
-        counts[method.name].update(method.counts)
+    places = defaultdict(list)
+    for result in results:
+        for place, method in enumerate(result.ranking):
+            counts[method.name].update(method.counts)
+            if method.value:
+                places[method.name].append(place)
     lines = []
-    for name in sorted(counts, key=lambda name: (-wins[name], name)):
+    for name in sorted(counts, key=lambda name: (np.mean(places[name] or [np.inf]), name)):
         having = [result for result in results if name in result.methods]
-        line = {"method": name, "best in": f"{wins[name]} of {len(having)}"}
+        line = {
+            "method": name,
+            "best in": "-" if name in results[0].task.references else f"{wins[name]} of {len(having)}",
+        }
         for baseline in results[0].task.baselines:
             ratios = (result.ratio(result.methods[name], baseline) for result in having)
             values = [ratio.value for ratio in ratios if isinstance(ratio, Interval)]

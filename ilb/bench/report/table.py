@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ilb.bench.results import OUTCOMES, MethodResult, Result, title, varying
 from ilb.bench.statistics import Interval
+from ilb.bench.tasks import Measure
 
 EMPTY = "-"
 MAX_NOTES = 12
@@ -40,13 +41,19 @@ def cells(result: Result, method: MethodResult, detailed: bool = False) -> dict[
         ratio = result.ratio(method, baseline)
         brief = number(ratio.value) if isinstance(ratio, Interval) else EMPTY
         line[f"ratio to {baseline}"] = with_bounds(ratio) if detailed else brief
-    for measure in task.extras:
-        if measure.in_table:
-            pooled = method.extras.get(measure)
-            brief = number(pooled.value) if pooled else EMPTY
-            line[measure.label] = with_bounds(pooled) if measure.pooled == "failures" else brief
+    if not detailed:
+        line |= measures(method, [measure for measure in task.extras if measure.shown != "never"])
     line |= {outcome: str(method.counts[outcome]) for outcome in OUTCOMES}
     line["also sees"] = method.sees
+    return line
+
+
+def measures(method: MethodResult, wanted: Sequence[Measure]) -> dict[str, str]:
+    line = {}
+    for measure in wanted:
+        pooled = method.extras.get(measure)
+        brief = number(pooled.value) if pooled else EMPTY
+        line[measure.label] = with_bounds(pooled) if measure.pooled == "failures" else brief
     return line
 
 
@@ -71,6 +78,9 @@ def _lines(results: Sequence[Result]) -> Iterator[str]:
     blocks = [[cells(result, method) for method in result.ranking] for result in results]
     lines = [line for block in blocks for line in block]
     shown = headings(results, lines)
+    if "unscored" not in shown:
+        spare = {measure.label for measure in results[0].task.extras if measure.shown == "unscored"}
+        shown = [heading for heading in shown if heading not in spare]
     split = {h: (h.rpartition(" ")[0], h.rpartition(" ")[2]) for h in shown}
     widths = {h: max(*map(len, split[h]), *(len(line[h]) for line in lines)) for h in shown}
 
@@ -94,6 +104,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
     for method in (method for result in results for method in result.methods.values()):
         for pair, count in method.reasons.items():
             methods[pair][method.name] += count
+        if method.broken_promise:
+            methods["not ranked", method.broken_promise][method.name] += 1
     notes = sorted(methods.items(), key=lambda note: (note[0][0] != "error", -note[1].total(), note[0]))
     for (outcome, reason), counts in notes[:MAX_NOTES]:
         yield f"{outcome} ({', '.join(sorted(counts))}; {counts.total()} in all): {reason}"
@@ -109,7 +121,7 @@ def _verdict(results: Sequence[Result]) -> str:
     present = [name for name in task.references if any(name in result.methods for result in results)]
     aside = f" ({', '.join(present)} is a reference, and is not ranked.)" if present else ""
     if not wins:
-        return f"No method has a {task.metric.label} in most of its trials.{aside}"
+        return f"No method can be ranked by {task.metric.label}.{aside}"
     if len(results) == 1 and (best := results[0].best):
         return f"Best: {best.name}, with median {task.metric.label} {with_bounds(best.value)}.{aside}"
     counts = ", ".join(f"{name} in {count}" for name, count in wins.most_common())

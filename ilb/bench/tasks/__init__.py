@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
 from ilb.bench.schema import SuiteConfig
+from ilb.bench.statistics import Interval
 from ilb.numerics.arrays import Row, Seeds
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ class Measure:
     key: str
     label: str
     pooled: Literal["median", "mean", "failures"] = "median"
-    in_table: bool = True
+    # When the terminal's table has it: `unscored` is only if some trial has no other score.
+    shown: Literal["always", "unscored", "never"] = "always"
 
 
 class Task(ABC):
@@ -64,6 +66,10 @@ class Task(ABC):
     @abstractmethod
     def sees(self, method: Any) -> str:
         """What a method may see, for `ilb list`."""
+
+    def broken_promise(self, axes: Mapping[str, Any], extras: Mapping[str, Interval]) -> str | None:
+        """Why a method with these pooled measures cannot be called the best, if it cannot."""
+        return None
 
 
 def get_task(name: str) -> Task:

@@ -71,14 +71,14 @@ class InverseTask(Task):
     metric = Measure("relative_error", "relative error")
     extras = (
         Measure("scale_free_error", "scale-free error"),
-        Measure("rank_correlation", "rank correlation"),
+        Measure("rank_correlation", "rank correlation", shown="unscored"),
         Measure("coverage", "coverage", "mean"),
-        Measure("interval_width", "interval width"),
+        Measure("interval_width", "interval width", shown="never"),
         Measure("max_over_bound", "worst error / bound"),
-        Measure("median_over_bound", "median error / bound", in_table=False),
-        Measure("theta_coverage", "coverage of θ", "mean", in_table=False),
-        Measure("max_reward_error", "largest reward error", in_table=False),
-        Measure("regret", "regret", in_table=False),
+        Measure("median_over_bound", "median error / bound", shown="never"),
+        Measure("theta_coverage", "coverage of θ", "mean", shown="never"),
+        Measure("max_reward_error", "largest reward error", shown="never"),
+        Measure("regret", "regret", shown="never"),
     )
     step = "rounds"
     columns = ("rounds", "relative_error")

@@ -9,6 +9,7 @@ from omegaconf import MISSING
 
 from ilb.bench.jobs import Job
 from ilb.bench.schema import SuiteConfig
+from ilb.bench.statistics import Interval
 from ilb.bench.tasks import Measure, Task
 from ilb.errors import InputError, require
 from ilb.numerics.arrays import Row, Seeds
@@ -37,11 +38,11 @@ class PacTask(Task):
         Measure("correct", "failure rate", "failures"),
         Measure("regret", "regret"),
         Measure("oracle_calls", "oracle calls"),
-        Measure("gap", "gap", "mean", in_table=False),
-        Measure("rho", "ρ", in_table=False),
-        Measure("batches", "batches", in_table=False),
-        Measure("duality_gap", "duality gap", in_table=False),
-        Measure("iterations", "iterations", in_table=False),
+        Measure("gap", "gap", "mean", shown="never"),
+        Measure("rho", "ρ", shown="never"),
+        Measure("batches", "batches", shown="never"),
+        Measure("duality_gap", "duality gap", shown="never"),
+        Measure("iterations", "iterations", shown="never"),
     )
     step = None
     columns = ("samples", "correct", "rho")
@@ -74,6 +75,12 @@ class PacTask(Task):
             "features": getattr(method, "uses_features", False),
         }
         return ", ".join(["outcomes", *(f"the {name} beforehand" for name, used in uses.items() if used)])
+
+    def broken_promise(self, axes: Mapping[str, Any], extras: Mapping[str, Interval]) -> str | None:
+        failures = extras.get("correct")
+        return (
+            "its failure rate is significantly above δ" if failures and failures.low > axes["delta"] else None
+        )
 
 
 def _check_settings(method: Any, name: str) -> None:
