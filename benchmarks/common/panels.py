@@ -1,0 +1,52 @@
+"""Panels of the studies' figures. A method has the same look as in the suite's own report."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from benchmarks.common.measures import Key, median
+from ilb.bench.report.plots import Panel, Series, looks
+from ilb.bench.results import Result
+from ilb.bench.statistics import Interval
+
+POOLED = "median, 95% interval"
+ERROR = f"relative error ({POOLED})"
+SAMPLES = f"samples ({POOLED})"
+
+
+def series(task: str, method: str, points: Iterable[tuple[float, Interval | None]]) -> Series:
+    return Series(method, _look(task, method), [(x, y) for x, y in points if y])
+
+
+def panel(title: str, lines: Iterable[Series], categories: Iterable[str] = ()) -> Panel:
+    return Panel(title, [line for line in lines if line.points], tuple(categories))
+
+
+def over_rounds(title: str, result: Result) -> Panel:
+    return panel(title, (series("inverse", name, method.curve) for name, method in result.methods.items()))
+
+
+def against(
+    title: str,
+    xs: Iterable[float],
+    results: Sequence[Result],
+    key: Key | None = None,
+    categories: Iterable[str] = (),
+) -> Panel:
+    """The methods that every one of these configurations ran, with a configuration at each x."""
+    points = list(zip(xs, results, strict=True))
+    names = [name for result in results[:1] for name in result.methods]
+    lines = (
+        series(results[0].axes["task"], name, ((x, median(result, name, key)) for x, result in points))
+        for name in names
+        if all(name in result.methods for result in results)
+    )
+    return panel(title, lines, categories)
+
+
+def against_axis(title: str, results: Sequence[Result], axis: str, key: Key | None = None) -> Panel:
+    return against(title, (result.axes[axis] for result in results), results, key)
+
+
+@cache
+def _look(task: str, method: str) -> int:
+    return looks(task, [method])[method]

@@ -1,0 +1,52 @@
+"""Numbers and names as the tables show them."""
+
+from collections.abc import Sequence
+
+from benchmarks.common.findings import Table
+from benchmarks.common.measures import Key, median, rows, values
+from ilb.bench.results import Result
+from ilb.bench.statistics import Interval
+
+LEARNERS = {
+    "phased_elimination": "Phased Elimination",
+    "linucb": "LinUCB",
+    "thompson": "Thompson sampling",
+    "ucb": "UCB",
+    "successive_elimination": "successive elimination",
+    "rage": "Contextual RAGE",
+}
+
+
+def number(value: float) -> str:
+    rounded = float(f"{value:.3g}") + 0.0
+    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e9 else f"{rounded:g}"
+
+
+def interval(figure: Interval | Sequence[float] | None) -> str:
+    if figure is None:
+        return "–"
+    value, low, high = map(number, figure)
+    return value if low == high else f"{value} [{low}, {high}]"
+
+
+def cell(result: Result, method: str, key: Key | None = None) -> str:
+    """The median, and how many trials it rests on if some have no value."""
+    scored, trials = len(values(result, method, key)), len(rows(result, method))
+    return interval(median(result, method, key)) + (f" ({scored} of {trials})" if 0 < scored < trials else "")
+
+
+def by_method(caption: str, columns: dict[str, Result], key: Key | None = None) -> Table:
+    """A row for each method that has a value anywhere, and a column for each configuration."""
+    names = sorted(
+        {name for result in columns.values() for name in result.methods if values(result, name, key)}
+    )
+    cells = [[f"`{name}`", *(cell(result, name, key) for result in columns.values())] for name in names]
+    return Table(caption, ["Method", *columns], cells)
+
+
+def learner(result: Result) -> str:
+    return LEARNERS.get(result.axes["demonstrator"], result.axes["demonstrator"])
+
+
+def sphere(result: Result) -> str:
+    return f"d = {result.axes['d']}, ℓ{result.axes['instance.p']:g}"

@@ -1,0 +1,49 @@
+"""What more than one study takes from the inverse paper."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from benchmarks.common.claims import Case, Claim, Rule
+from benchmarks.common.measures import ratio
+from ilb.bench.results import Result
+from ilb.inverse.demonstrators.phased_elimination import PhasedElimination
+
+BOUNDED_ARMS = "no arm is longer than 1, as the paper assumes (the ℓ5 sphere breaks this)"
+
+
+def has_bounded_arms(result: Result) -> bool:
+    return result.axes["instance.normalize"] or result.axes["instance.p"] <= 2
+
+
+def allowed_factor(axes: Mapping[str, Any]) -> float:
+    """How far an LP's error may exceed the lower bound, by Theorems 2 to 7, without the hidden constant."""
+    d, delta, rounds = axes["d"], axes["delta"], axes["T"]
+    if axes["demonstrator"] == "linucb":
+        return math.sqrt(d**7 * math.log(rounds) ** 7) * math.log(1 / delta)
+    learner, phases, played = PhasedElimination(delta), 0, 0.0
+    while played < rounds:
+        phases += 1
+        played += learner.phase_length(phases, d)
+    return math.sqrt(d**4 * math.log(rounds) * math.log(phases / delta))
+
+
+def beats_baseline(
+    source: str, place: str, results: dict[str, Result], inside: Callable[[Result], bool] | None = None
+) -> list[Claim]:
+    """The claim of Figure 2, for each of the two LPs that it shows."""
+    return [
+        Claim(
+            "inverse",
+            source,
+            f"{name} (`{method}`) consistently beats the estimator of Guha et al. {place}.",
+            f"median ratio of `{method}`'s final relative error to `guha`'s",
+            Rule.BELOW,
+            [
+                Case(label, ratio(r, method, "guha"), 1, not inside or inside(r))
+                for label, r in results.items()
+            ],
+            BOUNDED_ARMS if inside else "",
+        )
+        for method, name in (("lp_phase", "Algorithm 3 with the least constant"), ("lp_time", "Algorithm 4"))
+    ]

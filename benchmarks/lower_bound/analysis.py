@@ -1,0 +1,89 @@
+"""Error against the lower bound of Theorem 1, and the concentration of V in Theorems 3 and 6."""
+
+import math
+
+import numpy as np
+from scipy.linalg import eigh
+
+from benchmarks.common.claims import Case, Claim, Rule
+from benchmarks.common.findings import Findings, Study
+from benchmarks.common.measures import along, distinct, exact, median, share, where
+from benchmarks.common.panels import POOLED, against_axis
+from benchmarks.common.text import by_method, learner
+from ilb.bench.jobs import Job
+from ilb.bench.report.plots import Plot
+from ilb.bench.results import Result
+from ilb.bench.seeds import TrialSeeds
+from ilb.bench.tasks.inverse import settings_of
+from ilb.errors import require
+from ilb.inverse.trial import demonstrate
+from ilb.numerics.linalg import gram
+
+CONSTANT = "with the hidden constant read as 1"
+
+
+def analyse(study: Study) -> Findings:
+    names = reversed(distinct(study.results, "demonstrator"))
+    sweeps = [along(where(study.results, demonstrator=name), "d") for name in names]
+    cells = {f"{learner(result)}, d = {result.axes['d']}": result for sweep in sweeps for result in sweep}
+    claims = [
+        Claim(
+            "inverse",
+            "Theorem 1",
+            "Even with the rewards, an arm's error reaches the lower bound with probability 1/12.",
+            "share of trials in which `forward` errs by that much on at least half of the arms; "
+            "a share of 1/6 implies the claim for the average arm",
+            Rule.AT_LEAST,
+            [
+                Case(name, share(result, "forward", lambda row: row.get("median_over_bound", 0) >= 1), 1 / 6)
+                for name, result in cells.items()
+            ],
+        )
+    ]
+    for source, name, factor in (
+        ("Theorem 3", "phased_elimination", "d²"),
+        ("Theorem 6", "linucb", "d⁵·log⁵T·log(1/δ)"),
+    ):
+        own = where(cells.values(), demonstrator=name)
+        claims += [
+            Claim(
+                "inverse",
+                source,
+                f"Under {learner(result)}, the expected V is at most {factor} times one run's V.",
+                f"the least such multiple, in the worst of all runs; the limit is {factor}, {CONSTANT}",
+                Rule.AT_MOST,
+                [_concentration(study, each) for each in own],
+            )
+            for result in own[:1]
+        ]
+    panels = [against_axis(learner(sweep[0]), sweep, "d", "max_over_bound") for sweep in sweeps]
+    return Findings(
+        ("lp_unified / lower bound", median(sweeps[0][-1], "lp_unified", "max_over_bound")),
+        {
+            "The worst arm's error over its lower bound.": Plot(
+                "factor", "d", f"error / bound ({POOLED})", panels
+            )
+        },
+        [by_method("The median arm's error over its lower bound.", cells, "median_over_bound")],
+        claims,
+    )
+
+
+def _concentration(study: Study, result: Result) -> Case:
+    axes = result.axes
+    require(axes["lower_bound_runs"], "this study needs lower_bound_runs of at least 1")
+    limit = axes["d"] ** 2
+    if axes["demonstrator"] == "linucb":
+        limit = (axes["d"] * math.log(axes["T"])) ** 5 * math.log(1 / axes["delta"])
+    return Case(f"d = {axes['d']}", exact(max(study.each_trial(result, worst_multiple))), limit)
+
+
+def worst_multiple(job: Job, trial: int) -> float:
+    """The least c with V̄ ⪯ c·V for every run on this trial's instance, V̄ being the mean of the other runs."""
+    seeds, settings = TrialSeeds(job.axes["seed"], job.axes["instance"], trial), settings_of(job.axes)
+    instance, demonstrator = job.source.sample(seeds("instance")), job.components["demonstrator"].build()
+    runs = range(settings.lower_bound_runs + 1)
+    logs = (demonstrate(instance, demonstrator, settings, seeds, f" {run}").log for run in runs)
+    grams = [np.eye(log.d) + gram(log.arms, log.totals) for log in logs]
+    total = np.sum(grams, axis=0)
+    return max(float(eigh((total - own) / (len(grams) - 1), own, eigvals_only=True)[-1]) for own in grams)

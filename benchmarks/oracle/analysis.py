@@ -1,0 +1,118 @@
+"""FW-GD: its duality gap and oracle calls as the policy class grows, and the effect of offline contexts."""
+
+import math
+
+from benchmarks.common.claims import CORRECTED, SLACK, Case, Claim, Rule
+from benchmarks.common.findings import Findings, Study, Table
+from benchmarks.common.measures import along, exact, median, paired, share, slope, values, where
+from benchmarks.common.panels import POOLED, against
+from benchmarks.common.text import cell, interval, number
+from ilb.bench.report.plots import Plot
+from ilb.bench.results import Result
+from ilb.bench.statistics import Interval, bootstrap
+
+COLUMNS = {"oracle_calls": "Oracle calls", "iterations": "Iterations", "duality_gap": "Duality gap"}
+METHODS = ("coda", "anytime")
+
+
+def analyse(study: Study) -> Findings:
+    known = where(study.results, offline=None)
+    classes = {
+        "random policies": along(where(known, instance="random"), "instance.policies"),
+        "all policies": along(where(known, instance="trivial"), "instance.contexts"),
+    }
+    classes = {name: sweep for name, sweep in classes.items() if len(sweep) > 1}
+    sizes = {name: [_size(result) for result in sweep] for name, sweep in classes.items()}
+    offline = along(study.results, "offline")
+    costs = [
+        (result, method, _cost(result, base, method))
+        for result in offline
+        for base in known
+        if base.axes == result.axes | {"offline": None}
+        for method in METHODS
+    ]
+    claims = [
+        Claim(
+            "pac",
+            "Theorem 3.3",
+            "CODA's oracle calls grow with log |Π|, not with |Π|.",
+            "rate of the oracle calls in |Π|; listing the policies would have a rate of 1",
+            Rule.AT_MOST,
+            [Case(n, slope(sizes[n], sweep, "coda", "oracle_calls"), SLACK) for n, sweep in classes.items()],
+            CORRECTED,
+        ),
+        Claim(
+            "pac",
+            "Section 3.4",
+            "FW-GD solves each round's design to within that round's accuracy.",
+            "the largest duality gap of any run, as a share of the margin",
+            Rule.AT_MOST,
+            [
+                Case(
+                    name,
+                    exact(max(gap for r in sweep for gap in values(r, "coda", "duality_gap").values())),
+                    1,
+                )
+                for name, sweep in classes.items()
+            ],
+            CORRECTED,
+        ),
+        Claim(
+            "pac",
+            "Theorem 3.3",
+            "Enough offline contexts can stand in for the true distribution.",
+            "median ratio of `coda`'s samples to those with the true distribution, at the largest set",
+            Rule.BELOW,
+            [
+                Case(f"{result.axes['offline']:,} contexts", cost, 2)
+                for result, method, cost in costs
+                if method == "coda" and result is offline[-1]
+            ],
+            CORRECTED,
+        ),
+    ]
+    growth = [
+        [name, number(_size(result)), *(cell(result, "coda", key) for key in COLUMNS)]
+        for name, sweep in classes.items()
+        for result in sweep
+    ]
+    effect = [
+        [
+            f"{r.axes['offline']:,}",
+            f"`{m}`",
+            interval(cost),
+            interval(share(r, m, lambda row: not row.get("correct"))),
+        ]
+        for r, m, cost in costs
+    ]
+    panels = [
+        against(name, map(math.log, sizes[name]), sweep, "oracle_calls") for name, sweep in classes.items()
+    ]
+    return Findings(
+        ("oracle calls, largest class", median(max(known, key=_size), "coda", "oracle_calls")),
+        {"Oracle calls in a whole run.": Plot("calls", "log |Π|", f"oracle calls ({POOLED})", panels)},
+        [
+            Table("`coda` as the class grows.", ["Class", "Policies", *COLUMNS.values()], growth),
+            Table(
+                "Offline contexts, on `random`.",
+                [
+                    "Offline contexts",
+                    "Method",
+                    "Samples over those with the true distribution",
+                    "Failure rate",
+                ],
+                effect,
+            ),
+        ],
+        claims,
+    )
+
+
+def _size(result: Result) -> float:
+    axes = result.axes
+    return float(axes.get("instance.policies") or axes["instance.actions"] ** axes["instance.contexts"])
+
+
+def _cost(result: Result, base: Result, method: str) -> Interval | None:
+    samples = paired([values(each, method) for each in (result, base)])
+    return bootstrap(samples[:, 0] / samples[:, 1])

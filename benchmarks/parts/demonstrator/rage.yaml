@@ -1,0 +1,3 @@
+_target_: benchmarks.parts.rage.Rage
+delta: ${delta}
+noise: ${noise}

@@ -1,0 +1,3 @@
+_target_: benchmarks.parts.without_mu.AutoWithoutMu
+task: inverse
+default: false

@@ -1,0 +1,14 @@
+"""An estimator that is denied the best reward."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ilb.inverse.estimators.auto import Auto
+from ilb.inverse.types import BestReward, Demonstration, Estimate
+
+
+class AutoWithoutMu:
+    """`auto` on the arms and the pulls alone."""
+
+    def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
+        return Auto()(log, None, {})

@@ -1,0 +1,123 @@
+"""Samples against the lower bound, δ and ε, and failure rates beside δ."""
+
+import math
+from collections.abc import Callable
+
+from benchmarks.common.claims import CORRECTED, SLACK, Case, Claim, Rule
+from benchmarks.common.findings import Findings, Study, Table
+from benchmarks.common.measures import along, mean, median, ratio, share, slope_of, values, where
+from benchmarks.common.panels import SAMPLES, against
+from benchmarks.common.text import cell, interval
+from ilb.bench.report.plots import Plot
+from ilb.bench.results import Result
+from ilb.bench.statistics import Interval
+
+PAPER = ("rage_elimination", "rage_gaps", "coda")
+OTHERS = ("anytime", "uniform", "exp4")
+METHODS = (*OTHERS, *PAPER)
+HEADER = [f"`{name}`" for name in METHODS]
+AXES: dict[str, tuple[str, Callable[[float], float]]] = {
+    "instance.m": ("m", float),
+    "delta": ("log(1/δ)", lambda delta: -math.log(delta)),
+    "epsilon": ("1/ε", lambda epsilon: 1 / epsilon),
+}
+
+
+def analyse(study: Study) -> Findings:
+    gaussian = [result for result in study.results if result.axes["noise"] == 1]
+    stressed = [
+        r for r in study.results if r.axes["instance"] == "near_rivals" or r.axes["offline"]
+    ] + gaussian
+    rest = [result for result in study.results if result not in stressed]
+    hard = where(rest, instance="hard")
+    sweeps = {axis: [r for r in along(hard, axis) if r.axes[axis]] for axis in AXES}
+    sweeps = {axis: sweep for axis, sweep in sweeps.items() if len(sweep) > 1}
+    instances = along(hard, "instance.m") + [result for result in rest if result not in hard]
+
+    positions = {axis: [AXES[axis][1](r.axes[axis]) for r in sweep] for axis, sweep in sweeps.items()}
+    panels = [
+        against(f"hard, against {AXES[axis][0]}", positions[axis], sweep)
+        for axis, sweep in sweeps.items()
+        if axis != "instance.m"
+    ]
+    ratios = [[_name(r), *(cell(r, m, "ratio") for m in METHODS), _saving(r)] for r in instances]
+    failures = [[_name(r), *(interval(_failures(r, m)) for m in OTHERS)] for r in stressed]
+    claims = [
+        Claim(
+            "pac",
+            "Theorem 2.2",
+            "No algorithm averages fewer than ρ·log(1/(2.4δ)) samples.",
+            "mean ratio of the samples to that bound, at ε = 0 with unit Gaussian noise",
+            Rule.AT_LEAST,
+            [Case(f"`{m}`, {_name(r)}", mean(r, m, "ratio"), 1) for r in gaussian for m in METHODS],
+        ),
+        Claim(
+            "pac",
+            "Theorems 3.2 and 3.3",
+            "Contextual RAGE and CODA return a policy within ε of the best with probability 1 − δ.",
+            "share of runs that end without such a policy; the limit is δ",
+            Rule.AT_MOST,
+            [Case(f"`{m}`, {_name(r)}", _failures(r, m), r.axes["delta"]) for m in PAPER for r in stressed],
+            CORRECTED,
+        ),
+        Claim(
+            "pac",
+            "Theorems 2.4, 3.2 and 3.3",
+            "Their samples grow no faster than ρ·log(|Π|/δ)·log(1/max(ε, gap)).",
+            "rate of the samples divided by that bound, on `hard`",
+            Rule.AT_MOST,
+            [
+                Case(f"`{m}`, in {AXES[axis][0]}", _excess_rate(positions[axis], sweep, m), SLACK)
+                for m in PAPER
+                for axis, sweep in sweeps.items()
+            ],
+            CORRECTED,
+        ),
+    ]
+    worst = max(
+        filter(None, (median(r, "anytime", "ratio") for r in along(hard, "instance.m"))), default=None
+    )
+    return Findings(
+        ("anytime / lower bound, worst hard", worst),
+        {"Samples against δ and ε.": Plot("samples", "the axis in the title", SAMPLES, panels)},
+        [
+            Table("Samples over the lower bound.", ["Instance", *HEADER, "`uniform` / `anytime`"], ratios),
+            Table(
+                "Failure rates, to set beside δ. The claims page has those of the paper's algorithms.",
+                ["Instance", *HEADER[: len(OTHERS)]],
+                failures,
+            ),
+        ],
+        claims,
+    )
+
+
+def _name(result: Result) -> str:
+    axes = result.axes
+    settings = {
+        "m": axes.get("instance.m"),
+        "ε": axes["epsilon"],
+        "noise": axes["noise"],
+        "offline": axes["offline"],
+    }
+    return ", ".join([f"`{axes['instance']}`", *(f"{name} = {x:g}" for name, x in settings.items() if x)])
+
+
+def _saving(result: Result) -> str:
+    return interval(ratio(result, "uniform", "anytime"))
+
+
+def _failures(result: Result, method: str) -> Interval | None:
+    """A run that reached the sample cap counts as a failure."""
+    return share(result, method, lambda row: not row.get("correct"))
+
+
+def _excess_rate(xs: list[float], sweep: list[Result], method: str) -> Interval | None:
+    return slope_of(xs, [_over_bound(result, method) for result in sweep])
+
+
+def _over_bound(result: Result, method: str) -> dict[int, float]:
+    axes = result.axes
+    gap = max(axes["epsilon"], 2 * axes["instance.gap"] / axes["instance.m"])
+    logs = math.log(axes["instance.m"] / axes["delta"]) * math.log(1 / gap)
+    return values(result, method, lambda row: row["samples"] / (row["rho"] * logs))

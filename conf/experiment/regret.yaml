@@ -1,0 +1,10 @@
+# @package _global_
+# Theorem 2.6 of the PAC paper: a regret minimiser is slow to identify the best policy.
+defaults:
+  - override /task: pac
+
+trials: 30
+methods: [anytime, exp4, rage_gaps, coda]
+grids:
+  - instance.m=8,16,32,64,128
+  - instance.m=8,32 noise=1 methods=[exp4]
