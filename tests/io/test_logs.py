@@ -134,6 +134,7 @@ def test_rows_of_features_define_the_arms(read):
     log = read("t,x0,x1,count,wait,reward\n2,0.5,1,3,7,1\n1,1.5,0,1,8,0\n3,0.50,1.0,2,9,1\n", None)
     assert (log.features, log.demonstration.arms.tolist()) == (["x0", "x1"], [[0.5, 1], [1.5, 0]])
     assert pulled(log) == "1 0 0 0 0 0"
+    assert read("t,price\n1,0.5\n2,0.25\n3,0.5\n", None).demonstration.arms.tolist() == [[0.5], [0.25]]
     log = read("arm,p,q\na,1,2\nb,1,2\na,1,2\n", None, features=["p", "q"])
     assert (pulled(log), log.demonstration.arms.tolist()) == ("a b a", [[1, 2], [1, 2]])
 

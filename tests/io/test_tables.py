@@ -7,6 +7,7 @@ import lzma
 import pickle
 import tarfile
 import zipfile
+from functools import partial
 
 import numpy as np
 import openpyxl
@@ -106,6 +107,7 @@ FORMS = {
     "metadata": "Rows:,3\nExported:,2024-01-02\n" + CLEAN,
     "comments": "# made by hand, twice\n" + CLEAN + "# end\n",
     "commented header": "# " + CLEAN,
+    "numpy's header": "# made by hand\n# " + CLEAN.replace(",", " "),
     "two header rows": "Details,Values,More\n" + CLEAN,
     "units row": CLEAN.replace("y\n", "y\n,[kg],(m)\n"),
     "blank rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
@@ -167,10 +169,13 @@ def test_tables_in_memory(data):
         ('{"arm": 1}\n{"arm": 2, "arm": 3}\n', "line 2: .*appears twice"),
         ('{"a": [1, 2], "b": [3, 4]}', "cannot tell the rows from the columns"),
         ("arm\né\nü\nö\nä\n".encode() + b"\xff\n", "line 6: not valid utf-8"),
+        ("arm,one,x\na,1,2\nb,1,3\naverage,1,7\n", "line 4: 'average' .* row of totals"),
         (CLEAN + "Total,9,9\n", "line 5: 'Total' .* row of totals"),
         (gzip.compress(CLEAN.encode() * 50)[:-12], "damaged or cut short"),
         (FORMS["parquet"][:-20], "damaged or cut short"),
         (FORMS["xlsx"][:-50], "damaged or cut short"),
+        (saved(partial(FRAME.to_feather, compression="uncompressed")).replace(b"caf", b"\xffaf"), "damaged"),
+        (FORMS["npy"].replace(b"False", b"F[lse"), "damaged"),
         (FORMS["npy"][:-5], "cut short"),
         (bytes(range(256)) * 9, "binary file"),
         (pickle.dumps(FRAME), "pickle"),
@@ -210,6 +215,7 @@ def test_a_sheet_or_member_can_be_named(tmp_path):
         ("a,n/a\nb,0.5\nc,0.1\n", ["a", "b", "c"]),
         ("arm,x\narm,1\nleg,2\n", ["arm", "leg"]),
         ("leg,1\narm,2\nhand,3\n", ["leg", "arm", "hand"]),
+        ("arm,2020,2024\na,0.5,1\nb,2,3\n", ["a", "b"]),
         ("0,1,2\n0.5,0.1,0.2\n", ["0.5"]),
         ('{"arm": 12345678901234567890123}\n{"arm": 1.0}\n', ["12345678901234567890123", "1.0"]),
     ],

@@ -142,7 +142,7 @@ def _roles(
     rest = [c for c in table.columns if c not in (arm, count, *times) and not c.is_index and not is_blank(c)]
     if arm is None and not features:
         features = vectors.placed_columns(table, rest, known) if known else []
-        if not features and len(rest) > 1 and not known:
+        if not features and not known:
             features = vectors.guess_columns(rest)
         if not features:
             # A series of counts keeps its ids in the index.

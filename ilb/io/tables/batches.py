@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def assemble(table: Table, header: Header, batches: Iterable[Batch], expected: E
     kept = expected.keep(names) if expected.keep else range(len(names))
     chunks: dict[int, list[pa.Array]] = {c: [] for c in kept}
     lines: list[range | NDArray[Any]] = []
-    rows = 0
+    rows = repeats = 0
     for columns, places in batches:
         # Files joined end to end repeat their header.
         for unwanted in ([""] * len(names), *([names] if header.present else [])):
@@ -38,6 +39,7 @@ def assemble(table: Table, header: Header, batches: Iterable[Batch], expected: E
                     [column.filter(pa.array(~same)) for column in columns],
                     _spelled_out(places)[~same],
                 )
+                repeats += int(same.sum()) if any(unwanted) else 0
         for c in kept:
             chunks[c].append(columns[c])
         lines.append(places)
@@ -56,6 +58,8 @@ def assemble(table: Table, header: Header, batches: Iterable[Batch], expected: E
         table.add(names[c], c, pa.chunked_array(chunks[c], pa.string()))
     if header.note:
         table.notes.append(header.note)
+    if repeats:
+        table.notes.append(f"Skipped {repeats:,} row(s) that repeat the header.")
     return table
 
 
@@ -86,13 +90,12 @@ def drop_total(table: Table) -> None:
     others = [(column, cell) for column, cell in cells if cell and column is not label]
     if any(re.search(r"[^\W\d_eE]", cell) for _, cell in others):
         return
+    adds_up = []
     for column, _ in others:
-        try:
+        with suppress(InputError):
             values = numbers(column).astype(float)
-        except InputError:
-            continue
-        body = values[:-1]
-        if np.isclose([body.sum(), body.mean()], values[-1], rtol=1e-3, atol=1e-9).any():
-            table.notes.append(f"Skipped the totals in {table.line(last)}.")
-            return table.select(np.arange(last + 1) < last)
+            adds_up.append(np.isclose([values[:-1].sum(), values[:-1].mean()], values[-1], 1e-3, 1e-9))
+    if adds_up and np.all(adds_up, axis=0).any():
+        table.notes.append(f"Skipped the totals in {table.line(last)}.")
+        return table.select(np.arange(last + 1) < last)
     label.fail(last, "looks like a row of totals; delete it, or move it up if it is data")

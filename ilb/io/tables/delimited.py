@@ -34,11 +34,26 @@ def read_delimited(table: Table, blocks: Iterator[bytes], expected: Expected) ->
     mark = _mark(table.separator)
     rows, lines, _ = _parse(_plain(sample, table.separator), mark, line, table.name)
     expected.check_size(table.name, 0, max(map(len, rows), default=0))
+    if mark == " ":
+        _uncomment_header(rows)
     header = find_header(rows, lines, f"{table.name}, line", expected)
     start = lines[header.start] if header.start < len(rows) else lines[-1] + 1 if rows else line
     body = first.split(b"\n", start - line)[-1]
     plain = (_plain(block, table.separator) for block in chain([body], blocks) if block)
     return assemble(table, header, _batches(plain, mark, start, header, table.name), expected)
+
+
+def _uncomment_header(rows: list[list[str]]) -> None:
+    """NumPy writes its header as a comment, whose mark then splits off as a cell."""
+    first = next((n for n, row in enumerate(rows) if row and row[0] != "#"), 0)
+    above = rows[first - 1] if first else []
+    if (
+        rows
+        and len(above) == len(rows[first]) + 1
+        and not any(map(is_value, above))
+        and any(map(is_value, rows[first]))
+    ):
+        del above[0]
 
 
 def _mark(separator: str) -> str:

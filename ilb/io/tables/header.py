@@ -42,7 +42,7 @@ def is_comment(row: Sequence[str], width: int) -> bool:
         return False
     if width == 1:
         return row[0].startswith(("# ", "```", "// ")) or row[0] == "#"
-    return not any(row[1:]) or (row[0].startswith(("# ", "// ")) and len(row) != width)
+    return not any(row[1:]) or (f"{row[0]} ".startswith(("# ", "// ")) and len(row) != width)
 
 
 def _extent(row: Sequence[str]) -> int:
@@ -56,7 +56,7 @@ def known_names(row: Sequence[str], expected: Expected) -> int:
 def find_header(rows: Rows, lines: Sequence[int], where: str, expected: Expected) -> Header:
     """`where` is the file's name and the word for its rows, as in "pulls.csv, line"."""
     filled = [n for n, row in enumerate(rows) if any(row)]
-    sizes = Counter(len(rows[n]) for n in reversed(filled) if not rows[n][0].startswith(("# ", "```")))
+    sizes = Counter(len(rows[n]) for n in reversed(filled) if not f"{rows[n][0]} ".startswith(("# ", "```")))
     usual = sizes.most_common(1)[0][0] if sizes else 1
     live = [n for n in filled if not is_comment(rows[n], usual)][:SAMPLE_ROWS]
     if not live:
@@ -122,7 +122,7 @@ def _header_row(
         return None
     # A familiar name marks the header, unless it is a value among others of its kind.
     named = [n for n in full if known_names(rows[n], expected) and (n == full[0] or not is_data(n))]
-    named = [n for n in named if not is_data(n) or _counts_up(rows[n][1:]) or len(live) == 1]
+    named = [n for n in named if not is_data(n) or _has_numbers_for_names(rows[n]) or len(live) == 1]
     for n in sorted(named, key=lambda n: (-known_names(rows[n], expected), -size(n))):
         above = [m for m in full if m < n]
         set_apart = not above or lines[n] - lines[above[-1]] > 1 or n - above[-1] > 1
@@ -154,6 +154,17 @@ def _header_row(
     if any(map(is_value, rows[n])) and len(rows[n]) < usual:
         raise InputError(f"{where} {lines[n]}: {len(rows[n])} field(s), but the other rows have {usual}")
     return n
+
+
+def _has_numbers_for_names(row: Sequence[str]) -> bool:
+    """As in `id,2023,2024`. A row of data may start with a word such as action, but hardly with id."""
+    names = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
+    consecutive = len(names) > 1 and names == list(range(names[0], names[0] + len(names)))
+    return (
+        consecutive
+        or _counts_up(row[1:])
+        or any(key(cell) == "arm" or key(cell).endswith("id") for cell in row)
+    )
 
 
 def _counts_up(row: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,14 @@ def _spelled(column: Column, date_order: str | None) -> NDArray[Any]:
     return valid[0][codes]
 
 
+def _fits(text: str, form: str) -> bool:
+    try:
+        datetime.strptime(text, form)
+    except ValueError:
+        return False
+    return True
+
+
 def _timestamps(cells: pa.Array, order: str) -> pd.DatetimeIndex:
     """NaT for what is no date. The year is moved to the front, or a parser may swap day and month."""
     for pattern, replacement in (
@@ -115,7 +124,10 @@ def _timestamps(cells: pa.Array, order: str) -> pd.DatetimeIndex:
         pc.match_substring_regex(cells, rf"^\d{{4}}-(0?[1-9]|1[0-2])-|{_NAMED}|^\d{{8}}T")
     ).copy()
     clocks = ["%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p"]
-    for form in ("ISO8601", *clocks, "%d %b %Y %H:%M:%S", "%d %b %Y %H:%M:%S.%f", "mixed"):
+    days = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+    named = [f"{day} {clock}" for day in days for clock in ("%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p")]
+    # A fixed format is many times faster than "mixed", which takes what is left.
+    for form in ("ISO8601", *(form for form in clocks + named if _fits(texts[0], form)), "mixed"):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             parsed = pd.to_datetime(texts[todo], format=form, utc=True, errors="coerce")

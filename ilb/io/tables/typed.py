@@ -116,6 +116,7 @@ def _scalar(value: Any) -> Any:
 
 def _from_arrow(table: Table, data: pa.Table, expected: Expected) -> Table:
     expected.check_size(table.name, data.num_rows, data.num_columns)
+    data.validate(full=True)
     # pandas stores an evenly spaced index as a description, not as a column.
     for index in (data.schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and (index["name"] or (index["start"], index["step"]) != (0, 1)):
