@@ -82,6 +82,12 @@ class Anytime(SequentialTest):
         actions, per_action, level = self.oracle.acts(self.rivals), past, 0.0
         self.design, self.weights = self._mixed(np.ones(self.shape), playable), self.duals
         scale = scales(actions)
+        # A few oracle calls see few of a huge class's rivals, and chase noise until its values are learnt.
+        doubt = (
+            0
+            if self.oracle.listed
+            else min(2 * np.sqrt(self.shape[1] * self.oracle.log_size / self.samples), 1)
+        )
         for search in range(_SEARCHES):
             if search == 0 or not self.oracle.listed:
                 policies = self._candidates(anchor, gaps, per_action)
@@ -102,7 +108,7 @@ class Anytime(SequentialTest):
             self.duals = np.append(self.duals, np.full(len(added), 0.3 / len(self.rivals)))
             best = allocate(actions, anchor, scale, mass, variance, _TOLERANCE, self.duals, steps=100)
             self.duals, self.weights = best.duals, best.duals * scale
-            self.design = self._mixed(best.design, playable)
+            self.design = self._mixed((1 - doubt) * best.design + doubt / self.shape[1], playable)
             per_action = cost_per_action(cost, self.design)
             level = (1 + _TOLERANCE) * (scale * pair_variances(actions, anchor, per_action)).max()
 
