@@ -12,6 +12,8 @@ setup: .venv/.installed
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(PIP) --no-deps --no-compile -r requirements.lock
 	$(PIP) --no-deps --no-build-isolation -e .
+	@# On all cores, unlike pip. Some packages ship templates that are not Python, so errors are expected.
+	@$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib || true
 	touch $@
 
 demo: setup

@@ -35,13 +35,14 @@ class Component:
 
     def locate(self) -> Callable[..., Any]:
         # Python's bytecode cache misses an edit made within a second, which the store's key would not.
-        writing, sys.dont_write_bytecode = sys.dont_write_bytecode, not self.target.startswith("ilb.")
+        before = sys.dont_write_bytecode
+        sys.dont_write_bytecode = before or not self.target.startswith("ilb.")
         try:
             module = import_module(self.module)
         except Exception as error:
             raise InputError(f"{self.name}: cannot import {self.module}: {describe(error)}") from error
         finally:
-            sys.dont_write_bytecode = writing
+            sys.dont_write_bytecode = before
         attribute = self.target.rpartition(".")[2]
         require(hasattr(module, attribute), f"{self.name}: {module.__file__} has no {attribute}")
         return getattr(module, attribute)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, cast
 
+import cloudpickle
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
@@ -143,6 +144,12 @@ class _Composer:
                 raise InputError(f"instance {instance.name}: {error.filename}: {error.strerror}") from error
             except MemoryError as error:
                 raise InputError(f"instance {instance.name} is too large for memory: {error}") from error
+            try:
+                cloudpickle.dumps(self.sources[key])
+            except Exception as error:
+                raise InputError(
+                    f"instance {instance.name} cannot be sent to workers: {describe(error)}"
+                ) from error
         return self.sources[key]
 
     def _methods(self, config: SuiteConfig) -> dict[str, Component]:

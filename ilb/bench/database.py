@@ -57,7 +57,7 @@ class Database:
                     )
 
     def runs_tables(self) -> dict[str, str]:
-        """For each experiment with runs, the latest last, the UI's address of its table of headline metrics."""
+        """For each experiment with runs, the latest last, the address of its table of headline metrics."""
         with closing(sqlite3.connect(str(self.file), timeout=60)) as connection:
             experiments = connection.execute(
                 "SELECT e.experiment_id, e.name, group_concat(DISTINCT m.key) FROM experiments e "

@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from ilb.bench.provenance import provenance
 from ilb.bench.results import Result
 from ilb.bench.runner import Runner, missing_units
 from ilb.bench.store import Store
-from ilb.bench.views import prepare, publish
+from ilb.bench.views import preparing, publish
 from ilb.errors import InputError, require
 from ilb.io.atomic import write_atomically
 
@@ -42,9 +43,9 @@ def run(plan: Plan, command: str) -> Finished:
 
     runner, problems = Runner(options, provenance(command)), []
     if plan.launcher is None:
-        preparing = prepare(options.output)
-        runner.run(units)
-        preparing.join()
+        # Dask imports much that MLflow does, and two threads importing one package can see it half made.
+        with preparing(options.output) if options.backend == "local" else nullcontext():
+            runner.run(units)
     else:
         from ilb.bench.launchers import launch
 

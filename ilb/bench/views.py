@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,7 +32,8 @@ def load_results(store: Store) -> list[Result]:
     return sorted(map(Result.of, store.configurations()), key=lambda result: order(result.axes))
 
 
-def prepare(output: Path) -> threading.Thread:
+@contextlib.contextmanager
+def preparing(output: Path) -> Iterator[None]:
     """Load MLflow and create its database, which takes seconds, while the trials run."""
 
     def work() -> None:
@@ -43,7 +45,8 @@ def prepare(output: Path) -> threading.Thread:
 
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
-    return thread
+    yield
+    thread.join()
 
 
 def publish(store: Store, formats: tuple[str, ...], workers: int = 1) -> Published:

@@ -87,7 +87,9 @@ def _thread_pools(_modules: int) -> ThreadpoolController:
 
 def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    return None if isinstance(value, float) and math.isnan(value) else value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return value if isinstance(value, int | float) else str(value)
 
 
 def serve(driver: int) -> None:

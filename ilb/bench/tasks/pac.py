@@ -61,7 +61,8 @@ class PacTask(Task):
         for name, method in job.methods.items():
             require(method.partial, f"{name}.yaml needs `_partial_: true`, since ilb passes the problem")
             _check_settings(method.build(), name)
-        return getattr(job.source, "memory", 0)
+        # Instances refuse sizes that would not fit, and a trial holds counts rather than samples.
+        return 0
 
     def setup(self, axes: Mapping[str, Any], parts: Mapping[str, Any], seeds: Seeds, number: int) -> Any:
         return trial.setup(parts["instance"], _settings(axes), seeds)
