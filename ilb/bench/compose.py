@@ -77,7 +77,7 @@ class _Composer:
         passed = []
         for text in overrides:
             key = key_of(text)
-            if key in GROUPS and key != "methods" and value_of(text) is not None:
+            if key in GROUPS and key != "methods":
                 self.catalog.find(key, str(value_of(text)))
             if not _is_method_key(key) and not (loose and "." in key and not key.startswith("hydra")):
                 # `++` lets the schema and the targets, not Hydra, say which keys exist.
@@ -193,6 +193,7 @@ def _typed(task: Task, raw: dict[str, Any], composed: DictConfig) -> SuiteConfig
         value = composed[key] if isinstance(value, str) else value
         if isinstance(value, float) and value.is_integer() and "int" in types[key]:
             value = int(value)
+        require(not (types[key].startswith("list") and isinstance(value, dict)), f"write {key} as [a,b]")
         values[key] = [value] if types[key].startswith("list") and isinstance(value, str) else value
     config = cast(SuiteConfig, OmegaConf.to_object(OmegaConf.merge(task.schema, _escaped(values))))
     vars(config).update(nodes)

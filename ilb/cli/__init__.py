@@ -2,9 +2,11 @@
 
 import os
 import sys
+import warnings
 from importlib import import_module
 
 from ilb import __version__
+from ilb.bench.text import visible
 from ilb.errors import InputError
 
 COMMANDS = {
@@ -27,6 +29,10 @@ def _usage() -> str:
     )
 
 
+def complain(message: object) -> None:
+    print("ilb:", "\n".join(map(visible, str(message).split("\n"))), file=sys.stderr)
+
+
 def main(argv: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 a trial or a write failed, 2 bad input, 130 interrupted."""
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
@@ -36,15 +42,17 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if name not in COMMANDS:
             raise InputError(f"unknown command {name!r}; choose from {', '.join(COMMANDS)}")
-        return int(import_module(f"ilb.cli.{name}").main(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: complain(f"warning: {message}")
+            return int(import_module(f"ilb.cli.{name}").main(arguments))
     except InputError as error:
-        print(f"ilb: {error}", file=sys.stderr)
+        complain(error)
         return 2
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        print(f"ilb: {error.filename or name}: {error.strerror or error}", file=sys.stderr)
+        complain(f"{error.filename or name}: {error.strerror or error}")
         return 1
     except KeyboardInterrupt:
         print("\nilb: interrupted", file=sys.stderr)

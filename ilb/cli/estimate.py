@@ -139,7 +139,7 @@ def main(argv: list[str]) -> int:
 
     from ilb.bench.explain import text
     from ilb.bench.explain.call import estimate
-    from ilb.bench.explain.wording import visible
+    from ilb.bench.text import visible
 
     folders = options.pop("config_dir")
     result = estimate(**options, known_reward=known[0], config_dirs=folders)

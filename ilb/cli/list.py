@@ -18,8 +18,8 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_args(argv)
 
     from ilb.bench.catalog import Catalog
-    from ilb.bench.report.table import printable
     from ilb.bench.tasks import get_task
+    from ilb.bench.text import visible
 
     catalog = Catalog.open(arguments.config_dir)
     for name in catalog.files("task"):
@@ -29,15 +29,13 @@ def main(argv: list[str]) -> int:
             for option, node in catalog.of_task(group, name).items():
                 label = option + "*" * (group == "methods" and node.get("default", True))
                 for line in _describe(task, group, option, node):
-                    print(printable(f"  {label:<23} {line}"))
+                    print(visible(f"  {label:<23} {line}"))
                     label = ""
             print()
     print("experiment")
     for name, path in catalog.files("experiment").items():
         comments = (line for line in path.read_text("utf-8").splitlines() if line.startswith("# "))
-        print(
-            printable(f"  {name:<23} {next((line[2:] for line in comments if '@package' not in line), '')}")
-        )
+        print(visible(f"  {name:<23} {next((line[2:] for line in comments if '@package' not in line), '')}"))
     return 0
 
 

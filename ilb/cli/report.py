@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ilb.cli import complain
 from ilb.errors import require
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def main(argv: list[str]) -> int:
 
 
 def show(finished: "Finished", output: Path) -> int:
-    from ilb.bench.report.table import printable, text_table
+    from ilb.bench.report.table import text_table
 
     if finished.results:
         folder = os.path.relpath(output) if output.is_relative_to(Path.cwd()) else str(output)
@@ -35,5 +36,5 @@ def show(finished: "Finished", output: Path) -> int:
         )
     sys.stdout.flush()
     for message in (*finished.warnings, *finished.problems):
-        print("ilb:", "\n".join(map(printable, message.splitlines())), file=sys.stderr)
+        complain(message)
     return 1 if finished.problems else 0

@@ -61,7 +61,7 @@ def load(
     rating_column: str | None = None,
     decimal: str | None = None,
 ) -> RatingFactors:
-    """Factorises a file of ratings, or a set that `ilb data` downloaded. docs/ratings.md has the settings."""
+    """Arms and θ from the factors of a file of ratings, or of a set that `ilb data` downloaded."""
     require(1 <= d <= limits.FACTORS, f"d must be 1 to {limits.FACTORS} for ratings, not {d}")
     for name, value, least in (
         ("users", users, 1),

@@ -33,7 +33,7 @@ def load(
     date_order: str | None = None,
     decimal: str | None = None,
 ) -> RecordedLogs:
-    """`path` has pulls, arms and truth.json, or has folders that do. Those are taken in order of name."""
+    """Your own logs with a known θ: a folder with pulls, arms and truth.json, or a folder of such folders."""
     root = Path(path).expanduser()
     require(str(path) and root.is_dir(), f"instance.path: {path} is not a folder")
     reading = Reading(

@@ -99,6 +99,8 @@ def test_a_file_may_not_take_a_built_in_name(tmp_path):
         ("hints=[theta]", "hints must be among"),
         ("instance.p=-1", "p must be"),
         ("instance.arms=many", "instance.arms=many"),
+        ("instance=null", "unknown instance"),
+        ("methods={a:1}", "write methods as [a,b]"),
         ("instance=hard", "is for task=pac"),
         ("instance=cube", "unknown instance 'cube'"),
         ("instance=ratings", "instance.path must be given"),

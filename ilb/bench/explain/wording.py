@@ -1,30 +1,18 @@
 """The sentences and number formats that the terminal and the page share."""
 
 import math
-import unicodedata
 
 import numpy as np
 import pandas as pd
 
 from ilb.bench.explain.result import Explanation
+from ilb.bench.text import visible
 
 VERDICTS = {
     "ok": "The log reveals the reward that the learner was maximising.",
     "ranking_only": "The log shows how the arms rank, but not the size of their rewards.",
     "not_identifiable": "The log does not reveal what the learner was maximising.",
 }
-# Controls, line breaks and the marks that reverse the direction of text.
-_REVERSING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
-
-def visible(text: str) -> str:
-    """A user's text with whatever could steer a terminal written as an escape."""
-    if text.isprintable():
-        return text
-    hidden = ("Cc", "Cs", "Zl", "Zp")
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in hidden or c in _REVERSING else c for c in text
-    )
 
 
 def short(text: str, most: int) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from ilb.bench.results import OUTCOMES, MethodResult, Result, title, varying
 from ilb.bench.statistics import Interval
 from ilb.bench.tasks import Measure
+from ilb.bench.text import visible
 
 EMPTY = "-"
 MAX_NOTES = 12
@@ -66,12 +67,7 @@ def headings(results: Sequence[Result], lines: Sequence[dict[str, str]]) -> list
 
 def text_table(results: Sequence[Result]) -> str:
     by_task = itertools.groupby(results, key=lambda result: result.axes["task"])
-    return "\n".join(printable(line) for _, group in by_task for line in _lines(list(group)))
-
-
-def printable(text: str) -> str:
-    """Names and reasons come from users' files, and must not drive the terminal."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return "\n".join(visible(line) for _, group in by_task for line in _lines(list(group)))
 
 
 def _lines(results: Sequence[Result]) -> Iterator[str]:
