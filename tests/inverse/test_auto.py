@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -118,10 +119,36 @@ def test_phased_elimination_and_its_variants(learner, rounds):
     assert median_error(Auto(), SPHERE, learner, rounds, {}) < 0.05
 
 
+@dataclass(frozen=True)
+class RoughElimination:
+    """Phased elimination with unconverged designs, which pull every active arm at least once."""
+
+    def play(self, arms, environment, rounds, rng):
+        active = np.arange(len(arms))
+        for phase in range(1, 6):
+            points, weights = arms[active], np.full(len(active), 1 / len(active))
+            for _ in range(20):
+                weights *= (points @ np.linalg.pinv(points.T * weights @ points) * points).sum(axis=1)
+                weights /= weights.sum()
+            counts = np.ceil(120 * 4**phase * weights)
+            sums = environment.pull_many(active, counts)
+            values = points @ np.linalg.pinv(points.T * counts @ points) @ (sums @ points)
+            active = active[values.max() - values <= 2 * 2.0**-phase]
+
+
+def test_phases_are_read_from_inexact_designs():
+    for seed in range(10):
+        instance, log, best, _ = play(SPHERE, RoughElimination(), None, seed)
+        estimate = Auto()(log, best, {})
+        assert estimate.diagnostics["phases"] == 5
+        assert error(estimate, instance) < 0.1
+
+
 @pytest.mark.parametrize(
     "learner",
     [
         *(LinUCB(), LinUCB(batch=50), LinUCB(uniform=0.1), LinUCB(scale=0.2), LinUCB(ridge=20.0)),
+        LinUCB(batch=20, uniform=0.02),
         *(Thompson(), Thompson(batch=50), Thompson(scale=3.0)),
     ],
     ids=repr,
@@ -242,6 +269,12 @@ def test_uniform_logs_are_not_identifiable():
         log = Demonstration.from_pulls(arms, rng.integers(len(arms), size=int(10 ** rng.uniform(1.5, 4))))
         verdicts.append(Auto()(log, BestReward(1.0), {}).verdict)
     assert verdicts.count("not_identifiable") >= 117
+
+
+@pytest.mark.parametrize("lengths", [np.full(600, 50), np.random.default_rng(1).geometric(0.02, 600)])
+def test_uniform_choices_that_are_held_for_a_while_are_not_identifiable(lengths):
+    log = Demonstration(np.eye(20), np.random.default_rng(0).integers(20, size=600), lengths)
+    assert Auto()(log, BestReward(1.0), {}).verdict == "not_identifiable"
 
 
 def test_a_preference_that_ignores_the_features_is_not_identifiable():

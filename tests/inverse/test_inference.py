@@ -11,7 +11,7 @@ from ilb.inverse.environment import Environment
 from ilb.inverse.inference.anchoring import conclude
 from ilb.inverse.inference.fit import Clues, Fit
 from ilb.inverse.inference.frame import frame_of
-from ilb.inverse.inference.links import Choices, Link
+from ilb.inverse.inference.links import ChoiceTable, Link
 from ilb.inverse.inference.maximum import soft_maximum
 from ilb.inverse.inference.phases import read_phases
 from ilb.inverse.inference.sampling import APPROXIMATION
@@ -96,7 +96,7 @@ def test_two_phases_blocks_of_one_arm_are_told_apart():
 @pytest.mark.parametrize("link", [Link("probit"), Link("softmax", 0.5), Link("inverse_gap", 0.5)], ids=repr)
 def test_the_gradient_of_each_link_matches_finite_differences(link, rng):
     arms = rng.normal(size=(12, 3))
-    choices = Choices(
+    choices = ChoiceTable(
         frame_of(Demonstration.from_pulls(arms, rng.choice(12, 400, p=rng.dirichlet([1] * 12))))
     )
     sharpness, scores = choices.sharpness(link), 0.2 * rng.normal(size=3)

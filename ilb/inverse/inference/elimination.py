@@ -36,7 +36,7 @@ class Cut:
 
 def fit_elimination(frame: Frame, clues: Clues, shuffled: bool) -> Fit:
     schedule = read_phases(frame, shuffled)
-    if not schedule or not any(_telling(frame, phase) for phase in schedule.complete):
+    if not schedule or not any(_telling(frame, phase, schedule) for phase in schedule.complete):
         raise NotApplicable(NO_PHASES)
     cuts = _cuts(schedule)
     if shuffled and (len(schedule.complete) < 2 or min(phase.excess for phase in schedule.complete) > 0.02):
@@ -77,9 +77,9 @@ def _cuts(schedule: Schedule) -> list[Cut]:
     return cuts
 
 
-def _telling(frame: Frame, phase: Phase) -> bool:
+def _telling(frame: Frame, phase: Phase, schedule: Schedule) -> bool:
     """Whether a balance is more than chance. A few pulls can balance, and so can a few similar totals."""
-    recurring = len(frame.pulled) > np.count_nonzero(frame.totals)
+    recurring = len(frame.pulled) > np.count_nonzero(frame.totals) or len(schedule.complete) > 3
     crowded = np.count_nonzero(phase.counts) > phase.rank + 1
     return bool(
         phase.rank > 1

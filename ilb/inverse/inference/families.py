@@ -1,6 +1,7 @@
 """The three families of learner, and the evidence that tells them apart."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from ilb.inverse.inference.anchoring import conclude
 from ilb.inverse.inference.elimination import fit_elimination
 from ilb.inverse.inference.fit import Clues, Fit, Uninformative
 from ilb.inverse.inference.frame import Frame, frame_of
-from ilb.inverse.inference.independent import fit_round_robin, fit_totals, fit_ucb
 from ilb.inverse.inference.index import fit_index
-from ilb.inverse.inference.links import GREEDY, Choices, Link, best_link, fit_link
+from ilb.inverse.inference.levels import fit_ucb
+from ilb.inverse.inference.links import GREEDY, LEARNERS, ChoiceTable, Link, best_link, fit_link
+from ilb.inverse.inference.round_robin import fit_round_robin
 from ilb.inverse.inference.sampling import fit_sampling
 from ilb.inverse.inference.screening import screen
-from ilb.inverse.inference.sequence import opening_sweep, repetition
+from ilb.inverse.inference.sequence import background_rate, opening_sweep, repetition
+from ilb.inverse.inference.totals import fit_totals
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 Model = Callable[[Frame, Clues], Fit]
@@ -63,11 +66,11 @@ def optimistic(frame: Frame, clues: Clues) -> Fit:
     if not opening_sweep(frame):
         return _linear_index(frame, clues)
     # Either the learner ignores the features, or its caller tried every arm once first.
-    return _first(frame, clues, lambda frame, clues: _linear_index(frame, clues, 0.75), fit_ucb)
+    return _first(frame, clues, _close_index, fit_ucb)
 
 
 def randomised(frame: Frame, clues: Clues) -> Fit:
-    choices = Choices(frame)
+    choices = ChoiceTable(frame)
     found, information = best_link(choices)
     fit = fit_link(choices, found, information)
     # Among many arms, or independent ones, posterior draws look much like another link that sharpens fast.
@@ -87,23 +90,37 @@ def _by_repetition(frame: Frame, clues: Clues) -> Fit:
     dependence, basis = repetition(frame)
     if dependence > DEPENDENT + DRIFT * basis:
         return _first(frame, clues, optimistic, _shuffled_phases, randomised)
-    if basis < 100:  # too few repeats to be sure
-        return _first(frame, clues, _shuffled_phases, _evidently_optimistic, randomised)
-    return _first(frame, clues, _shuffled_phases, randomised)
-
-
-def _evidently_optimistic(frame: Frame, clues: Clues) -> Fit:
+    if basis >= 100:
+        return _first(frame, clues, _shuffled_phases, _randomised_or_masked)
+    # Too few repeats to be sure. An opening pull of each arm decides it, unless the arms are a mere handful.
     swept = len(np.unique(frame.pulled[: frame.size])) == frame.size
-    dependence, basis = repetition(frame)
-    # Random draws may also try a handful of arms once each.
     if swept and (frame.size >= 5 or dependence > 0 or basis < 10):
-        return optimistic(frame, clues)
+        return _first(frame, clues, _shuffled_phases, optimistic, randomised)
+    return _first(frame, clues, _shuffled_phases, _foretelling_index, randomised)
+
+
+def _randomised_or_masked(frame: Frame, clues: Clues) -> Fit:
+    """Random pulls inside long batches hide an index learner's dependence, and leave it looking greedy."""
+    fit, share = randomised(frame, clues), background_rate(frame) * frame.size
+    flat_tail = fit.learner in (GREEDY, LEARNERS["inverse_gap"])
+    if flat_tail and not frame.independent and 0 < share < 2 * fit.diagnostics.get("uniform_share", share):
+        with suppress(NotApplicable):
+            return _first(frame, clues, _close_index)
+    return fit
+
+
+def _foretelling_index(frame: Frame, clues: Clues) -> Fit:
     if not frame.independent:
         fit = _linear_index(frame, clues)
         # An index foretells the next arm far better than any set of probabilities can.
         if fit.diagnostics["switch_chance"] > max(0.15, 10 / np.count_nonzero(frame.totals)):
             return fit
     raise NotApplicable("the choices do not follow an index")
+
+
+def _close_index(frame: Frame, clues: Clues) -> Fit:
+    """For when another model is at hand."""
+    return _linear_index(frame, clues, 0.78)
 
 
 def _linear_index(frame: Frame, clues: Clues, least: float = LEAST_EXPLAINED) -> Fit:

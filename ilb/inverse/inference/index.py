@@ -72,7 +72,7 @@ class Track:
     density: float
 
 
-class Switches:
+class SwitchSample:
     """A sample of a log's switches, ready to be filtered under any setting."""
 
     def __init__(self, frame: Frame, runs: Ints) -> None:
@@ -158,7 +158,7 @@ class Switches:
 def fit_index(frame: Frame, clues: Clues, least: float) -> Fit:
     """Raises NotApplicable if the fit explains less than `least`."""
     runs = _sample(frame)
-    switches = Switches(frame, runs)
+    switches = SwitchSample(frame, runs)
     track = switches.track(Setting(frame.likely_ridge))
     track = _climb(switches, track, "noise", 3.0, STEADY)
     if track.explained < least / 2:
@@ -180,7 +180,8 @@ def fit_index(frame: Frame, clues: Clues, least: float) -> Fit:
     if anchored:
         # A stated level far below what the switches show would make the filter reject them.
         noise = max(anchored.noise * anchored.rate, track.setting.noise / 3)
-        return _finish(switches, switches.track(replace(track.setting, noise=noise)))
+        stated = switches.track(replace(track.setting, noise=noise))
+        return replace(_finish(switches, stated), explained=fit.explained)
     return fit
 
 
@@ -190,7 +191,7 @@ def _width(frame: Frame, runs: Ints, setting: Setting, clues: Clues) -> str:
     spaced = np.geomspace(
         rounds[0], rounds[-1], int(frame.rank * (2 + math.log2(rounds[-1] / rounds[0]) / 2))
     )
-    few = Switches(frame, runs[np.unique(np.searchsorted(rounds, spaced).clip(max=len(runs) - 1))])
+    few = SwitchSample(frame, runs[np.unique(np.searchsorted(rounds, spaced).clip(max=len(runs) - 1))])
     support = {"linucb": GROWTH_PREFERENCE, "constant": 0.0}
     for width in support:
         noises = setting.noise * 1.6 ** np.arange(-1, 4)
@@ -203,14 +204,14 @@ def _width(frame: Frame, runs: Ints, setting: Setting, clues: Clues) -> str:
     return max(support, key=lambda width: support[width])
 
 
-def _best_of(switches: Switches, track: Track, name: str, values: list, judges: slice = BOTH) -> Track:
+def _best_of(switches: SwitchSample, track: Track, name: str, values: list, judges: slice = BOTH) -> Track:
     """The best value for one setting, if it beats the present one by all of the likelihoods in `judges`."""
     tracks = [switches.track(replace(track.setting, **{name: value})) for value in values]
     gains = [(other.likelihoods - track.likelihoods)[judges].min() for other in tracks]
     return tracks[int(np.argmax(gains))] if max(gains) > 1 else track
 
 
-def _climb(switches: Switches, track: Track, name: str, factor: float, judges: slice = BOTH) -> Track:
+def _climb(switches: SwitchSample, track: Track, name: str, factor: float, judges: slice = BOTH) -> Track:
     """Multiply or divide one setting by `factor` for as long as that helps."""
     start = track
     for step in (factor, 1 / factor):
@@ -224,7 +225,7 @@ def _climb(switches: Switches, track: Track, name: str, factor: float, judges: s
     return track
 
 
-def _finish(switches: Switches, track: Track) -> Fit:
+def _finish(switches: SwitchSample, track: Track) -> Fit:
     """Add that no arm's index ends above the leader's, which is all that rarely pulled arms can tell."""
     frame, setting = switches.frame, track.setting
     rank, rounds = frame.rank, frame.log.rounds
@@ -251,7 +252,6 @@ def _finish(switches: Switches, track: Track) -> Fit:
         unit_meaning=MEANINGS[setting.width],
         diagnostics={
             "switches": len(frame.pulled) - 1,
-            "ridge": setting.ridge,
             "switch_chance": math.exp(track.chance),
         },
     )

@@ -52,7 +52,7 @@ class Solution:
     chances: Floats
 
 
-class Choices:
+class ChoiceTable:
     """A log as a table: a row for each window of rounds, even in log t, and a column for each arm."""
 
     def __init__(self, frame: Frame) -> None:
@@ -245,7 +245,7 @@ class Choices:
         return max(float(model), 0.0) / max(float(model), float(free), 1e-9)
 
 
-def best_link(choices: Choices) -> tuple[Solution, Floats]:
+def best_link(choices: ChoiceTable) -> tuple[Solution, Floats]:
     """Try each link briefly, and finish the best. Only a posterior gives up on bad arms quickly."""
     frame = choices.frame
     direction = choices.rough_scores()
@@ -271,7 +271,7 @@ def best_link(choices: Choices) -> tuple[Solution, Floats]:
     return choices.solve(best.link, best.scores, 20, best.uniform)
 
 
-def fit_link(choices: Choices, found: Solution, information: Floats) -> Fit:
+def fit_link(choices: ChoiceTable, found: Solution, information: Floats) -> Fit:
     frame = choices.frame
     greedy = choices.greedy_chances()
     # Each parameter gains a half by chance. The simpler story stands unless it is clearly worse.
@@ -300,7 +300,7 @@ def fit_link(choices: Choices, found: Solution, information: Floats) -> Fit:
     return fit if frame.independent or found.link.shape != "inverse_gap" else _with_leader(choices, fit)
 
 
-def _learner_covariance(choices: Choices, online: bool) -> Floats:
+def _learner_covariance(choices: ChoiceTable, online: bool) -> Floats:
     """The choices average the learner's estimates over time, so they know less than its last one.
 
     A learner that takes `online` gradient steps knows far less than least squares would.
@@ -311,7 +311,7 @@ def _learner_covariance(choices: Choices, online: bool) -> Floats:
     return frame.estimate_covariance(counts)
 
 
-def _with_leader(choices: Choices, fit: Fit) -> Fit:
+def _with_leader(choices: ChoiceTable, fit: Fit) -> Fit:
     """Add that the most pulled arm looked best, which a link that is flat at the top ignores."""
     points = choices.frame.points
     rows = points[choices.frame.leader] - points
@@ -321,7 +321,7 @@ def _with_leader(choices: Choices, fit: Fit) -> Fit:
     return replace(fit, scores=scores, covariance=covariance)
 
 
-def _greedy(choices: Choices, chances: Floats) -> Fit:
+def _greedy(choices: ChoiceTable, chances: Floats) -> Fit:
     """Such a log shows which arm looked best and nothing else."""
     frame, leader, explained = choices.frame, choices.frame.leader, choices.explained(chances)
     if frame.independent:

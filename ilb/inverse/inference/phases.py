@@ -17,6 +17,8 @@ from ilb.numerics.arrays import Floats, Ints
 
 # How far a pulled arm's leverage may exceed the rank in a design that still counts as G-optimal.
 TOLERANCE = 0.15
+# A design with no more excess than this was solved to convergence.
+EXACT = 0.006
 MAX_PHASES = 64
 NEIGHBOURS = 24
 
@@ -55,14 +57,21 @@ def read_phases(frame: Frame, shuffled: bool) -> Schedule | None:
         return _check(
             frame, np.array([0, *_change_points(frame, 0, frame.log.rounds), frame.log.rounds]), True
         )
-    run = 0
-    for _ in range(MAX_PHASES):
-        run = _first_repeat(frame.pulled, run, frame.size)
-    if run < len(frame.pulled):
-        return None
+    starts = [0]
+    while starts[-1] < len(frame.pulled):
+        if len(starts) > MAX_PHASES:
+            return None
+        starts.append(_first_repeat(frame.pulled, starts[-1], frame.size))
     schedule = _check(frame, _balanced_blocks(frame), False)
+    if schedule is None or schedule.rest:
+        # Where each phase pulls most active arms, the first repeat is boundary enough.
+        other = _check(frame, np.append(0, frame.log.ends)[starts], False)
+        if other and len(other.complete) > (len(schedule.complete) if schedule else 1):
+            return other
     if schedule is None and (quiet := _without_background(frame)):
-        return _check(quiet, _balanced_blocks(quiet), False)
+        schedule = _check(quiet, _balanced_blocks(quiet), False)
+        # What is left of some other log can balance once by chance.
+        return schedule if schedule and sum(phase.rank > 1 for phase in schedule.complete) > 1 else None
     return schedule
 
 
@@ -170,11 +179,14 @@ def _balanced_blocks(frame: Frame) -> Ints:
         excess[0] = 0.0
         passing = excess <= TOLERANCE
         # Two phases with one Gram matrix also balance together, as on a sphere. Stop at the first.
-        whole = lengths[frame.rank :][excess[frame.rank :] <= 0.02]
+        whole = lengths[frame.rank :][excess[frame.rank :] <= EXACT]
         passing &= lengths <= 1.15 * whole.min(initial=np.inf)
         # Of the nearly longest balanced prefixes take the best, as the next phase may open with few pulls.
         close = passing & (lengths >= 0.85 * lengths[passing].max())
-        last = int(np.flatnonzero(close & (excess <= 1.2 * abs(excess[close].min()) + 3e-4))[-1])
+        least = abs(excess[close].min())
+        # An inexact design's balance places its end less well than the first arm to come round again.
+        allowed = 1.2 * least + 3e-4 if least <= EXACT else 3 * least + 0.03
+        last = int(np.flatnonzero(close & (excess <= allowed))[-1])
         previous = edges[-1] - edges[-2] if len(edges) > 1 else 0
         if (
             stop == len(pulled)

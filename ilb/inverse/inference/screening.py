@@ -5,6 +5,7 @@ from scipy.special import chdtrc, pdtrc
 
 from ilb.inverse.inference.fit import Uninformative
 from ilb.inverse.types import Demonstration
+from ilb.numerics.arrays import Floats
 
 LEAST_ROUNDS = 20
 # Each test of uniformity wrongly rejects this share of uniform logs.
@@ -24,29 +25,39 @@ def screen(log: Demonstration) -> None:
         raise Uninformative(
             f"The log is too short: {log.rounds} rounds, where at least {LEAST_ROUNDS} are needed."
         )
-    if _even_counts(log) and _even_features(log):
+    choices = log.totals / _run_length(log)
+    if _even_counts(choices) and _even_features(log.arms, choices):
         raise Uninformative(
             "The pulls are spread as evenly as uniform choices: the learner ignores rewards, or the log is"
             " too short for it to have come to prefer any arm."
         )
 
 
-def _even_counts(log: Demonstration) -> bool:
-    totals, count, rounds = log.totals.astype(float), len(log.arms), float(log.rounds)
+def _run_length(log: Demonstration) -> float:
+    """Rounds per independent choice, for a policy that holds each choice for a while."""
+    counts = log.counts[:: len(log.counts) // 10_000 + 1].astype(float)
+    if len(log.counts) < 3 * np.count_nonzero(log.totals) or np.median(counts) < 3:
+        return 1.0
+    # The cap keeps a learner's long runs of its best arm from passing for chance.
+    return float(min(counts @ counts / counts.sum(), 4 * np.median(counts)))
+
+
+def _even_counts(totals: Floats) -> bool:
+    count, rounds = len(totals), float(totals.sum())
     statistic = float(((totals - rounds / count) ** 2).sum()) * count / rounds
     if statistic - count < UNEVENNESS * rounds or chdtrc(count - 1, statistic) > LEVEL:
         return True
     # With few rounds for each arm χ² is lumpy, and the pairs of equal pulls are nearer to Poisson.
     pairs = totals @ (totals - 1) / 2
-    return bool(pairs == 0 or pdtrc(pairs - 1, rounds * (rounds - 1) / (2 * count)) > LEVEL)
+    return bool(pairs < 1 or pdtrc(pairs - 1, rounds * (rounds - 1) / (2 * count)) > LEVEL)
 
 
-def _even_features(log: Demonstration) -> bool:
+def _even_features(arms: Floats, totals: Floats) -> bool:
     """With more arms than rounds, a preference shows in the mean features before it shows in any count."""
-    count, rounds = len(log.arms), float(log.rounds)
-    if 4 * log.d > count:
+    count, rounds = len(arms), float(totals.sum())
+    if 4 * arms.shape[1] > count:
         return True
-    centred = log.arms - log.arms.mean(axis=0)
-    fitted, _, rank, _ = np.linalg.lstsq(centred, log.totals - rounds / count)
+    centred = arms - arms.mean(axis=0)
+    fitted, _, rank, _ = np.linalg.lstsq(centred, totals - rounds / count)
     statistic = float(((centred @ fitted) ** 2).sum()) * count / rounds
     return bool(statistic - rank < UNEVENNESS * rounds or chdtrc(rank, statistic) > LEVEL)

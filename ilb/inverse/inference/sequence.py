@@ -61,6 +61,9 @@ def background_rate(frame: Frame, eliminates: bool = False) -> float:
     counts = window_counts(frame, np.array([rounds - span, rounds]))[0]
     floor = np.quantile(counts, 0.2)
     low = counts <= floor + 4 * math.sqrt(floor) + 3
+    if floor == 0 and not eliminates and (barely := frame.totals <= 6).mean() > 0.5:
+        # Among very many arms, those that the learner tried early and gave up would hide the random pulls.
+        low = barely
     rate = float(counts[low].mean()) / span
     # Pulls that a learner chooses to spend on a bad arm thin out with time, and random ones do not.
     steady = rate * rounds >= 0.3 * frame.totals[low].mean()
