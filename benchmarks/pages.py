@@ -28,9 +28,10 @@ contradicts it. A rate is a slope on log-log axes. The verdict is computed:
 A simulation cannot prove a theorem: "holds" means that these runs agree with it."""
 READING = """\
 A figure is a median over trials with its 95% interval in brackets; coverage is a mean, and a share has an
-exact binomial interval. "(n of N)" marks a figure that only n trials could give. Methods are compared on
-the same seeds. Relative error is ‖θ̂ − θ‖/‖θ‖. The [claims page](claims.md) has the papers' claims and
-their verdicts, and [benchmarks/](../benchmarks/README.md) says how to rerun or change a study."""
+exact binomial interval. "(n of N)" marks a figure that only n trials could give. A curve pools the trials
+that gave an estimate. Methods are compared on the same seeds. Relative error is ‖θ̂ − θ‖/‖θ‖. The [claims
+page](claims.md) has the papers' claims and their verdicts, and [benchmarks/](../benchmarks/README.md)
+says how to rerun or change a study."""
 
 
 class Written(NamedTuple):

@@ -77,7 +77,7 @@ def exact(value: float) -> Interval:
 def exponent(xs: Sequence[float], ys: Any) -> Any:
     """The least-squares slope of log y against log x, along the last axis of `ys`."""
     centred = np.log(xs) - np.log(xs).mean()
-    return np.log(ys) @ centred / (centred @ centred)
+    return np.round(np.log(ys) @ centred / (centred @ centred), 9)
 
 
 def slope(

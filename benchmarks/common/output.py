@@ -88,6 +88,7 @@ def _json(value: Any) -> bytes:
 
 def _png(plot: Plot) -> bytes:
     """With a palette, which makes the file about a third of the size."""
-    image, buffer = Image.open(io.BytesIO(render(plot, ("png",))["png"])), io.BytesIO()
-    image.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(buffer, "png")
+    image = Image.open(io.BytesIO(render(plot, ("png",))["png"])).convert("RGB")
+    image, buffer = image.quantize(256, Image.Quantize.MAXCOVERAGE), io.BytesIO()
+    image.save(buffer, "png")
     return buffer.getvalue()

@@ -7,35 +7,39 @@ from benchmarks.common.findings import Findings, Study, Table
 from benchmarks.common.measures import along, distinct, median, paired, share, values, where
 from benchmarks.common.panels import POOLED, against
 from benchmarks.common.text import cell, interval, learner
+from ilb.bench.jobs import Job, digest
 from ilb.bench.report.plots import Plot
 from ilb.bench.results import Result
 from ilb.bench.statistics import binomial, bootstrap
+from ilb.bench.worker import Unit, set_up
 
-BLIND = "auto_without_mu"
+BLIND = "auto_no_mu"
 
 
 def analyse(study: Study) -> Findings:
     names = distinct(study.results, "demonstrator")[::-1]
     groups = {name: sorted(where(study.results, demonstrator=name), key=_kind) for name in names}
-    shifts, same = [], []
+    shifts, effects = [], []
     for own in groups.values():
         for free in (False, True):
             sweep = along(where(own, demonstrator__free_intercept=free), "instance.intercept")
             if len(sweep) > 1:
-                regrets = paired([values(result, BLIND, "regret") for result in (sweep[0], sweep[-1])])
+                pair, label = (sweep[0], sweep[-1]), f"{learner(own[0])}, intercept {_treatment(free)}"
+                logs = zip(*(study.each_trial(result, pulls_digest) for result in pair), strict=True)
+                changed = [first != second for first, second in logs]
+                shifts.append(Case(label, binomial(sum(changed), len(changed)), 0, free))
+                regrets = paired([values(result, BLIND, "regret") for result in pair])
                 # Rounded, since the shift changes the last bits of the gaps.
                 change = np.round(regrets[:, 1] / regrets[:, 0] - 1, 9)
-                label = f"{learner(own[0])}, intercept {'free' if free else 'penalised'}"
-                shifts.append(Case(label, bootstrap(change, np.mean), 0, free))
-                same.append([label, interval(binomial(int(np.sum(change == 0)), len(change)))])
+                effects.append([label, interval(bootstrap(change, np.mean))])
     results = [result for own in groups.values() for result in own]
     claims = [
         Claim(
             "inverse",
             "Appendix B",
-            "Shifting the intercept leaves the distribution of the pulls unchanged.",
-            "mean relative change in regret when only the intercept changes",
-            Rule.EQUAL,
+            "Shifting the intercept changes neither a learner's estimated slopes nor, therefore, its pulls.",
+            "share of logs that change when the intercept does and the noise stays the same",
+            Rule.AT_MOST,
             shifts,
             "the learner does not penalise the intercept, which the printed algorithms do",
         ),
@@ -50,31 +54,42 @@ def analyse(study: Study) -> Findings:
         ),
     ]
     recovered = [
-        [learner(r), _label(r), cell(r, BLIND, "rank_correlation"), cell(r, BLIND), cell(r, "auto")]
+        [learner(r), _label(r), cell(r, BLIND, "rank_correlation"), _rankings(r), cell(r, "auto")]
         for r in results
     ]
     header = [
         "Learner",
         "Intercept",
         "Rank correlation without μ",
-        "Error without μ",
+        "Share that is only a ranking",
         "Error with two rewards",
     ]
     return Findings(
         ("rank correlation without mu", median(results[-1], BLIND, "rank_correlation")),
         tables=[
             Table(
-                "What `auto` recovers. A dash is an answer that is only a ranking, or none.",
+                "What `auto` recovers.",
                 header,
                 recovered,
             ),
-            Table(
-                "Pairs of runs that the shift did not change.", ["Learner", "Share with equal regret"], same
-            ),
+            Table("What the shift does to regret.", ["Learner", "Mean relative change"], effects),
         ],
-        plots={"The order of the arms survives without μ.": _plot(list(groups.values()))},
+        plots={"How well each method orders the arms.": _plot(list(groups.values()))},
         claims=claims,
     )
+
+
+def pulls_digest(job: Job, trial: int) -> str:
+    log = set_up(Unit(job, trial, ())).checkpoints[-1].log
+    return digest([log.pulled.tolist(), log.counts.tolist()])
+
+
+def _treatment(free: bool) -> str:
+    return "free" if free else "penalised"
+
+
+def _rankings(result: Result) -> str:
+    return interval(share(result, BLIND, lambda row: row.get("verdict") == "ranking_only"))
 
 
 def _kind(result: Result) -> tuple[bool, bool, float]:
@@ -84,7 +99,7 @@ def _kind(result: Result) -> tuple[bool, bool, float]:
 
 def _label(result: Result) -> str:
     present, free, intercept = _kind(result)
-    return f"{intercept:g}, {'free' if free else 'penalised'}" if present else "none"
+    return f"{intercept:g}, {_treatment(free)}" if present else "none"
 
 
 def _answers(result: Result) -> Case:

@@ -25,7 +25,8 @@ def analyse(study: Study) -> Findings:
     ]
     tables = [
         by_method(
-            "Final relative error. A dash is a method that does not apply.", {learner(r): r for r in full}
+            "Final relative error. A dash is a method that does not apply or gives no estimate.",
+            {learner(r): r for r in full},
         ),
         Table(
             "`auto` against the references (median ratios of errors), and its 90% intervals.",
@@ -50,8 +51,8 @@ def analyse(study: Study) -> Findings:
     ]
     unified = Claim(
         "inverse",
-        "Theorem 7",
-        "One estimator (`lp_unified`) recovers the reward from both Phased Elimination and LinUCB.",
+        "Section 6.2",
+        "One estimator (`lp_unified`) works for both Phased Elimination and LinUCB.",
         "median ratio of its final relative error to that of `top_arm`, which uses only the most pulled arm",
         Rule.BELOW,
         [

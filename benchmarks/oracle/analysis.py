@@ -1,12 +1,10 @@
 """FW-GD: its duality gap and oracle calls as the policy class grows, and the effect of offline contexts."""
 
-import math
-
 from benchmarks.common.claims import CORRECTED, SLACK, Case, Claim, Rule
 from benchmarks.common.findings import Findings, Study, Table
 from benchmarks.common.measures import along, exact, median, paired, share, slope, values, where
 from benchmarks.common.panels import POOLED, against
-from benchmarks.common.text import cell, interval, number
+from benchmarks.common.text import cell, interval
 from ilb.bench.report.plots import Plot
 from ilb.bench.results import Result
 from ilb.bench.statistics import Interval, bootstrap
@@ -72,7 +70,7 @@ def analyse(study: Study) -> Findings:
         ),
     ]
     growth = [
-        [name, number(_size(result)), *(cell(result, "coda", key) for key in COLUMNS)]
+        [name, _spelled(result), *(cell(result, "coda", key) for key in COLUMNS)]
         for name, sweep in classes.items()
         for result in sweep
     ]
@@ -85,12 +83,14 @@ def analyse(study: Study) -> Findings:
         ]
         for r, m, cost in costs
     ]
-    panels = [
-        against(name, map(math.log, sizes[name]), sweep, "oracle_calls") for name, sweep in classes.items()
-    ]
+    panels = [against(name, sizes[name], sweep, "oracle_calls") for name, sweep in classes.items()]
     return Findings(
         ("oracle calls, largest class", median(max(known, key=_size), "coda", "oracle_calls")),
-        {"Oracle calls in a whole run.": Plot("calls", "log |Π|", f"oracle calls ({POOLED})", panels)},
+        {
+            "Oracle calls in a whole run.": Plot(
+                "calls", "policies in the class", f"oracle calls ({POOLED})", panels
+            )
+        },
         [
             Table("`coda` as the class grows.", ["Class", "Policies", *COLUMNS.values()], growth),
             Table(
@@ -111,6 +111,12 @@ def analyse(study: Study) -> Findings:
 def _size(result: Result) -> float:
     axes = result.axes
     return float(axes.get("instance.policies") or axes["instance.actions"] ** axes["instance.contexts"])
+
+
+def _spelled(result: Result) -> str:
+    axes = result.axes
+    listed = axes.get("instance.policies")
+    return f"{listed:,}" if listed else f"{axes['instance.actions']}^{axes['instance.contexts']}"
 
 
 def _cost(result: Result, base: Result, method: str) -> Interval | None:

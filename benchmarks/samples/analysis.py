@@ -6,7 +6,7 @@ from collections.abc import Callable
 from benchmarks.common.claims import CORRECTED, SLACK, Case, Claim, Rule
 from benchmarks.common.findings import Findings, Study, Table
 from benchmarks.common.measures import along, mean, median, ratio, share, slope_of, values, where
-from benchmarks.common.panels import SAMPLES, against
+from benchmarks.common.panels import POOLED, SAMPLES, against
 from benchmarks.common.text import cell, interval
 from ilb.bench.report.plots import Plot
 from ilb.bench.results import Result
@@ -18,7 +18,7 @@ METHODS = (*OTHERS, *PAPER)
 HEADER = [f"`{name}`" for name in METHODS]
 AXES: dict[str, tuple[str, Callable[[float], float]]] = {
     "instance.m": ("m", float),
-    "delta": ("log(1/δ)", lambda delta: -math.log(delta)),
+    "delta": ("log₁₀(1/δ)", lambda delta: -math.log10(delta)),
     "epsilon": ("1/ε", lambda epsilon: 1 / epsilon),
 }
 
@@ -39,6 +39,11 @@ def analyse(study: Study) -> Findings:
         against(f"hard, against {AXES[axis][0]}", positions[axis], sweep)
         for axis, sweep in sweeps.items()
         if axis != "instance.m"
+    ]
+    halves = instances[: len(instances) // 2], instances[len(instances) // 2 :]
+    overview = [
+        against("", range(len(half)), half, "ratio", (_name(r).replace("`", "") for r in half))
+        for half in halves
     ]
     ratios = [[_name(r), *(cell(r, m, "ratio") for m in METHODS), _saving(r)] for r in instances]
     failures = [[_name(r), *(interval(_failures(r, m)) for m in OTHERS)] for r in stressed]
@@ -79,9 +84,16 @@ def analyse(study: Study) -> Findings:
     )
     return Findings(
         ("anytime / lower bound, worst hard", worst),
-        {"Samples against δ and ε.": Plot("samples", "the axis in the title", SAMPLES, panels)},
+        {
+            "Samples over the lower bound.": Plot("ratio", "", f"samples / bound ({POOLED})", overview),
+            "Samples against δ and ε.": Plot("samples", "", SAMPLES, panels),
+        },
         [
-            Table("Samples over the lower bound.", ["Instance", *HEADER, "`uniform` / `anytime`"], ratios),
+            Table(
+                "Samples over the lower bound, and what `anytime` saves.",
+                ["Instance", *HEADER, "`uniform` / `anytime`"],
+                ratios,
+            ),
             Table(
                 "Failure rates, to set beside δ. The claims page has those of the paper's algorithms.",
                 ["Instance", *HEADER[: len(OTHERS)]],

@@ -12,7 +12,7 @@ from ilb.bench.report.plots import Plot
 from ilb.bench.results import Result
 from ilb.bench.statistics import bootstrap
 
-AXES = {"kappa": "κ", "delta": "log(1/δ)", "d": "d", "T": "T", "noise": "noise"}
+AXES = {"kappa": "κ", "delta": "log₁₀(1/δ)", "d": "d", "T": "T", "noise": "noise"}
 METHODS = ("auto", "lp_unified", "forward")
 
 
@@ -35,7 +35,7 @@ def analyse(study: Study) -> Findings:
                 measured = slope(xs, sweep, "lp_unified", "max_over_bound")
                 case = f"{learner(own[0])}, in {label} (theorems: {number(allowed)})"
                 factors.append(Case(case, measured, allowed + SLACK))
-        plots[f"{learner(own[0])}."] = Plot(name, "the axis in the title", ERROR, panels)
+        plots[f"Error under {learner(own[0])}."] = Plot(name, "", ERROR, panels)
     claims = [
         Claim(
             "inverse",
@@ -64,7 +64,7 @@ def analyse(study: Study) -> Findings:
 
 
 def _positions(sweep: list[Result], axis: str) -> list[float]:
-    return [-math.log(result.axes[axis]) if axis == "delta" else result.axes[axis] for result in sweep]
+    return [-math.log10(result.axes[axis]) if axis == "delta" else result.axes[axis] for result in sweep]
 
 
 def _kappa_term(base: Result, result: Result) -> Case:

@@ -6,7 +6,7 @@ hints: [known_reward]
 recompute: true # the store does not see changes to the library code that benchmarks/parts calls
 instance:
   arms: 200
-methods: [auto, auto_without_mu, lp_unified]
+methods: [auto, auto_no_mu, lp_unified]
 grids:
   - demonstrator=phased_elimination instance.intercept=-1,0 demonstrator.free_intercept=false,true
   - demonstrator=linucb T=1e4 instance.intercept=-1,0 demonstrator.free_intercept=false,true

@@ -1,6 +1,6 @@
 # @package _global_
 # Every estimator against every demonstrator, with coverage, and the variants that real systems have.
-trials: 30
+trials: 40
 checkpoints: 1
 hints: [noise]
 methods: [auto, lp_unified, top_arm, forward]
@@ -12,7 +12,7 @@ grids:
     demonstrator=ucb,successive_elimination instance=multi_armed hints=[noise,exploration_scale] trials=100
     methods=[auto,cuts,switches,choices,lp_fixed,lp_phase,lp_time,lp_linucb,lp_unified,guha,guha_all,guo,top_arm,forward]
   # The length of the log
-  - demonstrator=phased_elimination T=1e6,1e7,1e8
+  - demonstrator=phased_elimination T=1e5,1e6,1e7,1e8 methods=[auto,lp_unified,guha,top_arm,forward]
   - demonstrator=linucb T=1e4,1e5,1e6 instance.arms=4000,100
   - demonstrator=thompson T=1e4,1e5 instance.arms=4000,100
   - demonstrator=thompson T=1e3

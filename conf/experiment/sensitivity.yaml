@@ -1,6 +1,6 @@
 # @package _global_
 # How the error moves with kappa, delta, d, T and noise, one at a time.
-trials: 20
+trials: 40
 checkpoints: 1
 delta: 1.0e-9 # below 1/T throughout, as Theorems 3 and 6 ask
 lower_bound_runs: 2
@@ -8,12 +8,12 @@ instance:
   arms: 1000
 methods: [auto, lp_unified, forward]
 grids:
-  - demonstrator=phased_elimination T=1e7 kappa=0,0.01,0.05,0.25
+  - demonstrator=phased_elimination T=1e7 kappa=0,0.03,0.1,0.3
   - demonstrator=phased_elimination T=1e7 delta=1e-9,0.1,1e-3
   - demonstrator=phased_elimination T=1e7 d=8,4,16
   - demonstrator=phased_elimination T=1e7,1e6,1e8
   - demonstrator=phased_elimination T=1e7 noise=0.2,0.04,1
-  - demonstrator=linucb T=1e5 kappa=0,0.01,0.05,0.25
+  - demonstrator=linucb T=1e5 kappa=0,0.03,0.1,0.3
   - demonstrator=linucb T=1e5 delta=1e-9,0.1,1e-3
   - demonstrator=linucb T=1e5 d=8,4,16
   - demonstrator=linucb T=1e5,1e4,1e6
