@@ -39,8 +39,7 @@ def _parser() -> argparse.ArgumentParser:
         usage="ilb estimate PULLS [--arms FILE] [--best-reward MU] [--json] [--report FILE] [options]",
         description="Recover the reward that a learner was maximising from the arms that it pulled. "
         "Files may be CSV, TSV, JSON lines, Parquet, NumPy or xlsx, compressed or not. FILE#PART picks "
-        "a sheet or a "
-        "member.",
+        "a sheet or a member.",
         epilog="Example: ilb estimate pulls.csv --arms arms.csv --best-reward 0.93",
         allow_abbrev=False,
     )

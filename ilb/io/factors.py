@@ -11,6 +11,7 @@ import scipy
 from scipy.sparse import csr_array
 
 from ilb.errors import InputError, require
+from ilb.inverse.instances import normalized
 from ilb.inverse.types import Instance
 from ilb.io import limits
 from ilb.io.cache import Arrays, cached_arrays, sha256_of
@@ -37,11 +38,8 @@ class RatingFactors:
         return self.arms.shape
 
     def sample(self, rng: np.random.Generator) -> Instance:
-        arms, theta = self.arms, self.users[rng.integers(len(self.users))]
-        if self.normalize:
-            arms = arms / np.sqrt(np.square(arms).sum(axis=1).max())
-            theta = theta / np.abs((arms * theta).sum(axis=1)).max()
-        return Instance(arms, theta)
+        instance = Instance(self.arms, self.users[rng.integers(len(self.users))])
+        return normalized(instance) if self.normalize else instance
 
 
 def load(
@@ -158,6 +156,5 @@ def _sparsity(matrix: csr_array, d: int) -> list[str]:
         return []
     return [
         f"the chosen ratings are too sparse for {d} factors: {per_user:.1f} per user and {per_item:.1f} "
-        "per item; "
-        "lower d, instance.users or instance.items, or use a denser set"
+        "per item; lower d, instance.users or instance.items, or use a denser set"
     ]

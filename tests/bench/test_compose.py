@@ -82,7 +82,7 @@ def test_a_file_may_not_take_a_built_in_name(tmp_path):
         ("d=2.5", "d: "),
         ("d=0", "d must be at least 1"),
         ("d=true", "d: "),
-        ("d=null", "d: "),
+        ("d=null", "d must be"),
         ("d", "write KEY=VALUE"),
         ("d=4,8", "add -m"),
         ("-m d=4,0", "d must be"),

@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+import ilb
 from ilb.cli import main
 
 
@@ -25,3 +26,15 @@ def test_it_does_not_overwrite_a_users_own_log(tmp_path, monkeypatch, capsys):
     assert main(["simulate"]) == 2
     assert "already has pulls.csv" in capsys.readouterr().err
     assert (tmp_path / "pulls.csv").read_text() == "precious"
+
+
+def test_an_estimator_that_draws_gets_a_generator_on_a_users_log():
+    def drawing(log, best, given):
+        return ilb.Estimate(given["rng"].random(log.d))
+
+    drawing.hints = ("rng",)
+    first, second = (
+        ilb.estimate([0, 1, 1], [[1.0, 0.5], [0.2, 0.1]], method=drawing).to_dict() for _ in range(2)
+    )
+    assert first == second
+    assert first["given"] == {}

@@ -93,7 +93,8 @@ def estimate(
         offered["known_reward"] = (log.ids.index(known[0]), known[1])
     hints = declared(estimator, offered)
     try:
-        answer = estimator(log.demonstration, best, hints)
+        seeded = declared(estimator, offered | {"rng": np.random.default_rng(0)})
+        answer = estimator(log.demonstration, best, seeded)
     except NotApplicable as error:
         advice = "; give --best-reward" if best is None and "best reward" in str(error) else ""
         raise InputError(f"the method {name} does not apply: {error}{advice}") from error

@@ -38,8 +38,7 @@ def explain(method: str, answer: Estimate, log: Log, given: dict[str, Any], note
             notes = [
                 *notes,
                 "Some features are combinations of others, as the levels of two categorical columns "
-                "are. Their "
-                "coefficients are one of many sets that give the same rewards.",
+                "are. Their coefficients are one of many sets that give the same rewards.",
             ]
     rewards = scores if answer.verdict == "ok" else np.full(count, np.nan)
     return Explanation(

@@ -82,7 +82,7 @@ def _overall(results: Sequence[Result]) -> dict[str, Any]:
     """Each method over all configurations. Trials are shared between them, so only ranges are given."""
     wins = Counter(result.best.name for result in results if result.best)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    places = defaultdict(list)
+    places: dict[str, list[float]] = defaultdict(list)
     for result in results:
         for place, method in enumerate(result.ranking):
             counts[method.name].update(method.counts)

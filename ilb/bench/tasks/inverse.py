@@ -27,7 +27,7 @@ COPIES_OF_ARMS = 12
 @dataclass
 class InverseConfig(SuiteConfig):
     demonstrator: dict[str, Any] = MISSING
-    d: int = MISSING
+    d: int | None = MISSING
     T: int | None = MISSING
     phases: int | None = MISSING
     kappa: float = MISSING
@@ -40,7 +40,7 @@ class InverseConfig(SuiteConfig):
 
     def normalize(self) -> None:
         super().normalize()
-        require(self.d >= 1, f"d must be at least 1, not {self.d}")
+        require(self.d is not None and self.d >= 1, f"d must be at least 1, not {self.d}")
         require(self.T is None or 1 <= self.T <= MAX_ROUNDS, f"T must lie between 1 and 2^62, not {self.T}")
         require(self.phases is not None and self.phases >= 1, f"phases must be at least 1, not {self.phases}")
         require(0 <= self.kappa < math.inf, f"kappa must be finite and at least 0, not {self.kappa}")
@@ -119,7 +119,8 @@ class InverseTask(Task):
         count = len(source.recorded)
         require("trials" not in given or config.trials <= count, f"trials={config.trials}, but logs: {count}")
         config.trials = config.trials if "trials" in given else count
-        config.d = max(recorded.log.d for recorded in source.recorded)
+        sizes = {recorded.log.d for recorded in source.recorded}
+        config.d = sizes.pop() if len(sizes) == 1 else None
         config.demonstrator, config.phases, config.delta = {}, None, None
 
     def check(self, job: Job) -> int:

@@ -168,6 +168,5 @@ def _check_spellings(column: Column, texts: list[str], codes: Codes) -> None:
             column.fail(
                 row_of(codes, n),
                 f"is nearly {quoted(texts[earlier])} in {column.table.line(row_of(codes, earlier))}; "
-                "spell them "
-                "alike, or keep them apart with --categorical",
+                "spell them alike, or keep them apart with --categorical",
             )

@@ -95,8 +95,7 @@ def read_log(pulls: object, arms: object = None, reading: Reading | None = None)
     if counts is not None and 2 < len(pulled) == np.count_nonzero(np.bincount(pulled)):
         table.notes.append(
             "Each arm has one row, which was read as its pulls in a row. If these are totals, the order "
-            "of the pulls "
-            "is lost, and with it most of what a log can tell."
+            "of the pulls is lost, and with it most of what a log can tell."
         )
 
     notes = [f"Pulls: {note}" for note in table.notes]

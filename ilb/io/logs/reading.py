@@ -32,53 +32,20 @@ ROUND_NAMES = frozenset(
     {name + end for name in ("round", "step", "timestep", "iteration") for end in _SUFFIXES}
     | {"t", "iter", "turn", "seq", "sequence"}
 )
-STAMP_NAMES = frozenset(
-    {
-        "time",
-        "timestamp",
-        "ts",
-        "datetime",
-        "date",
-        "unixtime",
-        "timeutc",
-        "timestamputc",
-        "timestampms",
-        "timems",
-    }
-    | {"eventtime", "eventtimestamp", "eventdate", "eventts", "createdat", "loggedat", "pulledat", "servedat"}
-)
+STAMP_NAMES = frozenset({
+    "time", "timestamp", "ts", "datetime", "date", "unixtime", "timeutc", "timestamputc", "timestampms",
+    "timems", "eventtime", "eventtimestamp", "eventdate", "eventts", "createdat", "loggedat", "pulledat",
+    "servedat",
+})  # fmt: skip
 # These set the order only if no column above does, and only if they leave no doubt.
 LOOSE_TIME_NAMES = frozenset({"trial", "day", "epoch", "period", "order", "when", "tick"})
 REWARD_NAMES = frozenset({"reward", "meanreward", "truereward", "expectedreward", "avgreward", "truemean"})
 # What a log records about a round besides the arm.
 OUTCOME_NAMES = REWARD_NAMES | {
-    *(
-        "click",
-        "clicked",
-        "clicks",
-        "conversion",
-        "converted",
-        "rating",
-        "score",
-        "regret",
-        "cost",
-        "loss",
-        "y",
-    ),
-    *("propensity", "propensityscore", "pscore", "probability", "prob", "position", "rank", "phase", "seed"),
-    *(
-        "user",
-        "userid",
-        "session",
-        "sessionid",
-        "eventid",
-        "requestid",
-        "run",
-        "outcome",
-        "rewards",
-        "latency",
-    ),
-}
+    "click", "clicked", "clicks", "conversion", "converted", "rating", "score", "regret", "cost", "loss", "y",
+    "propensity", "propensityscore", "pscore", "probability", "prob", "position", "rank", "phase", "seed",
+    "user", "userid", "session", "sessionid", "eventid", "requestid", "run", "outcome", "rewards", "latency",
+}  # fmt: skip
 KNOWN_NAMES = frozenset().union(*ARM_NAMES, ID_NAMES, COUNT_NAMES, ROUND_NAMES, STAMP_NAMES)
 
 

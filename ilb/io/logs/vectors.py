@@ -85,8 +85,7 @@ def arms_in_rows(
             _check_fixed(table, columns, distinct)
         table.notes.append(
             f"Each of the {distinct:,} distinct rows of features is an arm, numbered from 0 as it first "
-            "appears. "
-            "Arms that were never pulled are unknown; --arms adds them."
+            "appears. Arms that were never pulled are unknown; --arms adds them."
         )
     check_size(table, len(names), len(columns))
     # A copy, as the log still needs its other rows.
@@ -105,8 +104,7 @@ def _check_fixed(table: Table, columns: Sequence[Column], distinct: int) -> None
     if varied and len(varied) < len(columns):
         table.fail(
             f"{listed(column.label for column in varied)} changes from round to round while the other "
-            "columns "
-            "repeat, so it may not be a feature of the arm; use --features or --ignore"
+            "columns repeat, so it may not be a feature of the arm; use --features or --ignore"
         )
 
 
