@@ -136,6 +136,15 @@ class RoughElimination:
             active = active[values.max() - values <= 2 * 2.0**-phase]
 
 
+def test_phases_are_read_through_random_pulls_inside_the_blocks():
+    instance, log, best, _ = play(SPHERE, PhasedElimination(), 300_000)
+    rng, pulls = np.random.default_rng(0), np.repeat(log.pulled, log.counts)
+    pulls = np.where(rng.random(len(pulls)) < 0.05, rng.integers(400, size=len(pulls)), pulls)
+    estimate = Auto()(Demonstration.from_pulls(log.arms, pulls), best, {})
+    assert estimate.learner == "phased elimination"
+    assert error(estimate, instance) < 0.1
+
+
 def test_phases_are_read_from_inexact_designs():
     for seed in range(10):
         instance, log, best, _ = play(SPHERE, RoughElimination(), None, seed)
@@ -243,8 +252,9 @@ def test_the_noise_level_is_read_from_the_switches_and_a_stated_one_widens_the_i
     assert np.diff(stated.reward_intervals).mean() > 2 * np.diff(fitted.reward_intervals).mean()
 
 
-def test_a_log_that_begins_mid_way():
-    instance, log, best, _ = play(SPHERE, LinUCB(), 20_000)
+@pytest.mark.parametrize("case", CASES[:2], ids=["PhasedElimination", "LinUCB"])
+def test_a_log_that_begins_mid_way(case):
+    instance, log, best, _ = play(*case[:3])
     start = np.searchsorted(log.ends, 2000)
     assert (
         error(Auto()(Demonstration(log.arms, log.pulled[start:], log.counts[start:]), best, {}), instance)

@@ -1,6 +1,5 @@
 """Phased elimination: each phase shows arms on both sides of a cut at a fixed gap below the best."""
 
-import itertools
 import math
 from dataclasses import dataclass, replace
 
@@ -61,10 +60,7 @@ def _cuts(schedule: Schedule) -> list[Cut]:
     growth = float(np.median(lengths[1:] / lengths[:-1])) if len(lengths) > 2 else 4.0
     shrink = 2.0 if growth > 3 else math.sqrt(max(growth, 1.2))
     # Shuffled phases that drop nothing run together, so one stretch may stand for several.
-    steps = [
-        max(round(math.log(after.start / before.start, shrink**2)), 1) if before.start else 1
-        for before, after in itertools.pairwise(phases)
-    ]
+    steps = np.maximum(np.rint(np.log(lengths[1:] / lengths[:-1]) / math.log(shrink**2)), 1)
     kept_later = np.logical_or.accumulate([phase.counts > 0 for phase in phases[::-1]])[::-1]
     gone, cuts = np.zeros(len(phases[0].counts), dtype=bool), []
     for i, phase in enumerate(phases[1:], start=1):
@@ -73,7 +69,7 @@ def _cuts(schedule: Schedule) -> list[Cut]:
             # An active arm's leverage is at most the rank, up to the design's inexactness.
             dropped = (phase.leverage > 1.002 + 3 * phase.excess) & ~kept_later[i] & ~gone
         gone |= dropped
-        cuts.append(Cut(phases[i - 1], shrink ** sum(steps[i:]), phase.counts > 0, dropped))
+        cuts.append(Cut(phases[i - 1], shrink ** steps[i - 1 :].sum(), phase.counts > 0, dropped))
     return cuts
 
 

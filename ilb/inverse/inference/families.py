@@ -17,7 +17,7 @@ from ilb.inverse.inference.links import GREEDY, LEARNERS, ChoiceTable, Link, bes
 from ilb.inverse.inference.round_robin import fit_round_robin
 from ilb.inverse.inference.sampling import fit_sampling
 from ilb.inverse.inference.screening import screen
-from ilb.inverse.inference.sequence import background_rate, opening_sweep, repetition
+from ilb.inverse.inference.sequence import background_rate, batch_size, opening_sweep, repetition
 from ilb.inverse.inference.totals import fit_totals
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
@@ -70,6 +70,8 @@ def optimistic(frame: Frame, clues: Clues) -> Fit:
 
 
 def randomised(frame: Frame, clues: Clues) -> Fit:
+    if np.median(frame.log.counts[:100_000]) > 10 * batch_size(frame) and not background_rate(frame):
+        raise NotApplicable("the arms are pulled in blocks, not drawn afresh")
     choices = ChoiceTable(frame)
     found, information = best_link(choices)
     fit = fit_link(choices, found, information)

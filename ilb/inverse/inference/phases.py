@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ilb.inverse.inference.frame import Frame
 from ilb.inverse.inference.sequence import geometric_edges, window_counts
 from ilb.inverse.types import Demonstration
-from ilb.numerics.arrays import Floats, Ints
+from ilb.numerics.arrays import Bools, Floats, Ints
 
 # How far a pulled arm's leverage may exceed the rank in a design that still counts as G-optimal.
 TOLERANCE = 0.15
@@ -57,28 +57,84 @@ def read_phases(frame: Frame, shuffled: bool) -> Schedule | None:
         return _check(
             frame, np.array([0, *_change_points(frame, 0, frame.log.rounds), frame.log.rounds]), True
         )
-    starts = [0]
-    while starts[-1] < len(frame.pulled):
-        if len(starts) > MAX_PHASES:
-            return None
-        starts.append(_first_repeat(frame.pulled, starts[-1], frame.size))
+    schedule = _in_blocks(frame)
+    if schedule and len(schedule.complete) > 1 and schedule.complete[0].start == 0:
+        return schedule
+    for repair in (_without_background, _without_interruptions, _from_first_design):
+        repaired = repair(frame)
+        other = _in_blocks(repaired) if repaired else None
+        # What is left of some other log can balance once by chance.
+        if other and _designs(other) > max(_designs(schedule) if schedule else 0, 1):
+            return other
+    return schedule
+
+
+def _designs(schedule: Schedule) -> int:
+    return sum(phase.rank > 1 for phase in schedule.complete)
+
+
+def _in_blocks(frame: Frame) -> Schedule | None:
+    starts = _sweeps(frame)
+    if starts is None:
+        return None
     schedule = _check(frame, _balanced_blocks(frame), False)
     if schedule is None or schedule.rest:
         # Where each phase pulls most active arms, the first repeat is boundary enough.
         other = _check(frame, np.append(0, frame.log.ends)[starts], False)
         if other and len(other.complete) > (len(schedule.complete) if schedule else 1):
             return other
-    if schedule is None and (quiet := _without_background(frame)):
-        schedule = _check(quiet, _balanced_blocks(quiet), False)
-        # What is left of some other log can balance once by chance.
-        return schedule if schedule and sum(phase.rank > 1 for phase in schedule.complete) > 1 else None
     return schedule
+
+
+def _sweeps(frame: Frame) -> list[int] | None:
+    """The runs that begin stretches in which no arm recurs. None if they outnumber any phases."""
+    starts = [0]
+    while starts[-1] < len(frame.pulled):
+        if len(starts) > MAX_PHASES:
+            return None
+        starts.append(_first_repeat(frame.pulled, starts[-1], frame.size))
+    return starts
+
+
+def _with_runs(frame: Frame, kept: Bools, counts: Ints) -> Frame:
+    log = Demonstration(frame.log.arms, frame.log.pulled[kept], counts)
+    return replace(frame, log=log, pulled=(np.cumsum(frame.inside) - 1)[log.pulled])
+
+
+def _from_first_design(frame: Frame) -> Frame | None:
+    """Skip the part of a phase with which a log opens if it begins mid-way."""
+    starts, counts = _sweeps(frame), frame.log.counts
+    if starts is None or len(starts) < 3 or np.diff(starts).max() > 1000:
+        return None
+    if frame.independent or np.median(counts) < 10:
+        return None
+    best, first = EXACT, 0
+    for run in range(1, min(starts[2], 300)):
+        stop = _first_repeat(frame.pulled, run, frame.size)
+        points = _whitened(frame.points[frame.pulled[run:stop]])
+        excess = _prefix_excess(points, counts[run:stop].astype(float))[0][frame.rank + 1 :].min(
+            initial=np.inf
+        )
+        if excess < best:
+            best, first = excess, run
+        elif first:
+            break
+    kept = np.arange(len(counts)) >= first
+    return _with_runs(frame, kept, counts[kept]) if first else None
+
+
+def _without_interruptions(frame: Frame) -> Frame | None:
+    """Close up blocks that single random pulls have broken."""
+    kept = frame.log.counts >= 4
+    if not 0.2 < kept.mean() < 0.6:
+        return None
+    return _with_runs(frame, kept, np.diff(frame.log.ends[kept], prepend=0))
 
 
 def _without_background(frame: Frame) -> Frame | None:
     """Take random pulls out of a log in blocks, where they give most arms a short block in every phase."""
     counts = frame.log.counts
-    if len(counts) < 4 * NEIGHBOURS:
+    if len(counts) < 4 * NEIGHBOURS or _sweeps(frame) is None:
         return None
     padded = np.pad(counts, NEIGHBOURS, mode="reflect")
     levels = np.quantile(sliding_window_view(padded, NEIGHBOURS + 1), 0.3, axis=1, method="lower")
@@ -87,8 +143,7 @@ def _without_background(frame: Frame) -> Frame | None:
     kept = counts > high + 8 * np.sqrt(high) + 2
     if counts[kept].sum() < frame.log.rounds / 2:
         return None
-    log = Demonstration(frame.log.arms, frame.log.pulled[kept], (counts - low)[kept])
-    return replace(frame, log=log, pulled=(np.cumsum(frame.inside) - 1)[log.pulled])
+    return _with_runs(frame, kept, (counts - low)[kept])
 
 
 def _check(frame: Frame, edges: Ints, shuffled: bool) -> Schedule | None:
