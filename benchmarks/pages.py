@@ -63,14 +63,18 @@ def claims_page(studies: Sequence[Written]) -> Iterator[str]:
     numbered = [(number, study, claim) for number, (study, claim) in enumerate(claims, 1)]
     verdicts = [claim["verdict"] for _, claim in claims]
     counts = ", ".join(f"{verdict}: {verdicts.count(verdict)}" for verdict in VERDICTS)
-    yield from (GENERATED, "# Which of the papers' claims hold", f"Of {len(claims)} claims tested, {counts}.")
+    yield from (
+        GENERATED,
+        "# Which of the papers' claims hold",
+        f"{len(claims)} claims are tested ({counts}).",
+    )
     for paper, citation in PAPERS.items():
         rows = [
             [
                 f"[{n}](#{_anchor(_heading(n, c))})",
                 c["source"],
                 c["statement"],
-                f"**{c['verdict']}**",
+                _verdict(c),
                 _passed(c),
             ]
             for n, _, c in numbered
@@ -79,9 +83,8 @@ def claims_page(studies: Sequence[Written]) -> Iterator[str]:
         yield from (f"## {citation}", _table(["", "Where", "Claim", "Verdict", "Cases passed"], rows))
     yield from ("## How a verdict is reached", RULES, "## The evidence")
     for number, study, claim in numbered:
-        condition = f" The condition: {claim['condition']}." if claim["verdict"] == CONDITIONAL else ""
         yield f"### {_heading(number, claim)}"
-        yield f"{claim['statement']} **{claim['verdict'].capitalize()}.**{condition}"
+        yield f"{claim['statement']} Verdict: {_verdict(claim)}."
         yield f"Measured in {study.link}: {claim['measure']}. A case passes if {claim['rule']}."
         yield _table(["Case", "Measured", "Limit", "Passes"], claim["cases"])
 
@@ -112,6 +115,12 @@ def main() -> None:
 
 def _heading(number: int, claim: dict[str, Any]) -> str:
     return f"{number}. {'PAC' if claim['paper'] == 'pac' else 'Inverse'} paper, {claim['source']}"
+
+
+def _verdict(claim: dict[str, Any]) -> str:
+    return f"**{claim['verdict']}**" + (
+        f" (if {claim['condition']})" if claim["verdict"] == CONDITIONAL else ""
+    )
 
 
 def _passed(claim: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from benchmarks.common.measures import ratio
 from ilb.bench.results import Result
 from ilb.inverse.demonstrators.phased_elimination import PhasedElimination
 
-BOUNDED_ARMS = "no arm is longer than 1, as the paper assumes (the ℓ5 sphere breaks this)"
+BOUNDED_ARMS = "no arm is longer than 1, which the paper assumes but its ℓ5 sphere breaks"
 
 
 def has_bounded_arms(result: Result) -> bool:

@@ -2,7 +2,7 @@
 # How the error moves with kappa, delta, d, T and noise, one at a time.
 trials: 40
 checkpoints: 1
-delta: 1.0e-9 # below 1/T throughout, as Theorems 3 and 6 ask
+delta: 1.0e-9 # below 1/T, as Theorems 3 and 6 ask
 lower_bound_runs: 2
 instance:
   arms: 1000

@@ -12,7 +12,9 @@ from PIL import Image
 from benchmarks import __main__ as runner
 from benchmarks import pages
 from benchmarks.common.claims import VERDICTS
+from benchmarks.parts.rage import Rage
 from benchmarks.ratings import analysis as ratings
+from ilb import Environment
 from ilb.bench import suite
 from ilb.bench.catalog import Catalog
 from ilb.bench.compose import plan
@@ -125,6 +127,16 @@ def test_the_pages_show_every_claim_and_their_links_lead_somewhere(smoke, folder
 def test_the_demo_study_is_ilb_run_with_no_arguments():
     [ours], [default] = plan(["experiment=demo"]).jobs, plan([]).jobs
     assert (ours.axes, ours.methods, ours.trials) == (default.axes, default.methods, default.trials)
+
+
+def test_rage_as_a_demonstrator_explores_and_then_keeps_to_the_best_arm():
+    arms, rng = np.array([[0.0, 1.0], [1.0, 0.0], [-0.6, -0.8]]), np.random.default_rng(0)
+    environment = Environment(arms @ [0.9, 0.1], 0.2, rng)
+    Rage(delta=0.01, noise=0.2).play(arms, environment, 10**6, rng)
+    pulled, counts, _ = environment._history()
+    assert counts.sum() == 10**6
+    assert len(set(pulled)) > 1
+    assert (pulled[-1], counts[-1] > 9 * 10**5) == (1, True)
 
 
 def test_only_a_set_without_a_local_file_is_downloaded(tmp_path, monkeypatch):
