@@ -64,13 +64,15 @@ def read_phases(frame: Frame, shuffled: bool) -> Schedule | None:
         repaired = repair(frame)
         other = _in_blocks(repaired) if repaired else None
         # What is left of some other log can balance once by chance.
-        if other and _designs(other) > max(_designs(schedule) if schedule else 0, 1):
+        if other and _designs(other) > max(_designs(schedule) if schedule else 0, 1.5):
             return other
     return schedule
 
 
-def _designs(schedule: Schedule) -> int:
-    return sum(phase.rank > 1 for phase in schedule.complete)
+def _designs(schedule: Schedule) -> float:
+    """A count of the phases' balances. One among no more arms than dimensions is only equal counts."""
+    weights = [1 if np.count_nonzero(phase.counts) > phase.rank else 0.5 for phase in schedule.complete]
+    return sum(weight for weight, phase in zip(weights, schedule.complete, strict=True) if phase.rank > 1)
 
 
 def _in_blocks(frame: Frame) -> Schedule | None:
