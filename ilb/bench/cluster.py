@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, wait
 from joblib import ParallelBackendBase
 
 from ilb.bench.backends import Backend, deaf_to_interrupts
@@ -43,6 +43,7 @@ class _Futures(ParallelBackendBase):
         super().__init__(nesting_level=0)
         self.client = client
         self.running: set[Any] = set()
+        self.lost_worker = False
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return n_jobs
@@ -55,12 +56,18 @@ class _Futures(ParallelBackendBase):
 
     def retrieve_result_callback(self, future: Any) -> Any:
         self.running.discard(future)
+        self.lost_worker |= future.status == "error"
         return future.result()
 
     def abort_everything(self, ensure_ready: bool = True) -> None:
-        cancelled, self.running = list(self.running), set()
-        if self.client.status == "running":
-            self.client.cancel(cancelled)
+        others, self.running = list(self.running), set()
+        if self.client.status != "running":
+            return
+        if self.lost_worker:
+            # Cancelling does not stop a task, which could go on to kill the worker under a retried one.
+            self.lost_worker = False
+            wait(others)
+        self.client.cancel(others)
 
 
 @contextmanager

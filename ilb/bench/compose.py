@@ -239,6 +239,8 @@ def _translated() -> Iterator[None]:
         first = str(error).splitlines()[0]
         if unused := re.match(r"Could not override '(\w+)'\. No match", first):
             first = f"{unused[1]} does not apply to this task"
+        elif "Could not find 'hydra/launcher/" in first:
+            first += "; the joblib and submitit launchers need ilb's `launchers` extra"
         raise InputError(f"{first} {describe(error.__cause__)}" if error.__cause__ else first) from error
     except YAMLError as error:
         raise InputError(" ".join(str(error).split())) from error
