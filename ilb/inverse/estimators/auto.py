@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ilb.errors import NotApplicable
+from ilb.inverse.access import HINTS
 from ilb.inverse.inference.families import any_learner, estimate, unidentifiable
-from ilb.inverse.inference.fit import HINTS
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 

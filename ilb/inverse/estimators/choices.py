@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ilb.inverse.access import HINTS
 from ilb.inverse.inference.families import estimate, randomised
-from ilb.inverse.inference.fit import HINTS
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 

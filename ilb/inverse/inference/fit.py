@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from ilb.errors import NotApplicable, require
+from ilb.inverse.access import HINTS
 from ilb.inverse.types import BestReward, Demonstration
 from ilb.numerics.arrays import Floats
-
-HINTS = ("noise", "exploration_scale", "known_reward")
 
 
 class Uninformative(NotApplicable):
