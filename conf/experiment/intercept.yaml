@@ -3,7 +3,6 @@
 trials: 40
 checkpoints: 1
 hints: [known_reward]
-recompute: true # the store does not see changes to the library code that benchmarks/parts calls
 instance:
   arms: 200
 methods: [auto, auto_no_mu, lp_unified]

@@ -2,7 +2,6 @@
 # Regret against what the log reveals, with Contextual RAGE as a learner. Needs --config-dir benchmarks/parts.
 trials: 20
 checkpoints: 1
-recompute: true # the store does not see changes to the library code that benchmarks/parts calls
 instance:
   arms: 100
 methods: [auto, lp_unified, forward]

@@ -8,8 +8,11 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+import ilb
 from ilb.bench.jobs import Job, digest
 from ilb.bench.tasks import get_task
+
+_PACKAGE = Path(ilb.__file__).parent
 
 
 def result_keys(job: Job) -> dict[str, str]:
@@ -24,7 +27,15 @@ def result_keys(job: Job) -> dict[str, str]:
 
 
 def code_hash(module: str) -> str:
-    return digest(sorted(_read(path)[0] for path in source_files(module)[1]))
+    files = set(source_files(module)[1])
+    if not module.startswith("ilb."):
+        # A user's method may build on ilb's own.
+        names = {name for path in files for level, name in _read(path)[1] if not level}
+        for name in sorted(name for name in names if name.startswith("ilb.")):
+            home = ilb._HOMES.get(name.removeprefix("ilb."), name)
+            if _PACKAGE.joinpath(*home.split(".")[1:]).with_suffix(".py").is_file():
+                files |= source_files(home)[1]
+    return digest(sorted(_read(path)[0] for path in files))
 
 
 @cache
@@ -63,6 +74,8 @@ def _read(path: Path) -> tuple[str, list[tuple[int, str]]]:
     for node in ast.walk(ast.parse(source)) if path.suffix == ".py" else ():
         if isinstance(node, ast.Import):
             imports += [(0, alias.name) for alias in node.names]
+        elif isinstance(node, ast.Attribute) and getattr(node.value, "id", None) == "ilb":
+            imports.append((0, f"ilb.{node.attr}"))
         elif isinstance(node, ast.ImportFrom):
             parent = [node.module] if node.module else []
             names = [*parent, *(".".join([*parent, alias.name]) for alias in node.names)]
