@@ -13,9 +13,8 @@ from typing import Any
 
 import dask
 from distributed import Client, KilledWorker, LocalCluster, wait
-from joblib import ParallelBackendBase
 
-from ilb.bench.backends import Backend, deaf_to_interrupts
+from ilb.bench.backends import Backend, FuturesBackend, deaf_to_interrupts
 from ilb.bench.fingerprint import code_hash, source_files
 from ilb.bench.jobs import Job, Options, digest
 from ilb.bench.tasks import get_task
@@ -29,24 +28,19 @@ def dask_backend(options: Options, jobs: Sequence[Job], workers: int) -> Iterato
         if options.address and options.n_jobs < 0:
             workers = sum(client.nthreads().values())
         try:
-            yield Backend(workers, (KilledWorker,), {"backend": _Futures(client)})
+            yield Backend(workers, (KilledWorker,), {"backend": _Dask(client)})
         except CancelledError as error:
             raise ConnectionError("the Dask scheduler went away") from error
 
 
-class _Futures(ParallelBackendBase):
-    """joblib's own Dask backend waits for ever when a worker dies, and runs in the driver if there is one."""
-
-    supports_retrieve_callback = True
+class _Dask(FuturesBackend):
+    """joblib's own Dask backend waits for ever when a worker dies."""
 
     def __init__(self, client: Client) -> None:
-        super().__init__(nesting_level=0)
+        super().__init__()
         self.client = client
         self.running: set[Any] = set()
         self.lost_worker = False
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return n_jobs
 
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Any:
         future = self.client.submit(func, pure=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from omegaconf import OmegaConf
+import yaml
 
 from ilb.bench.jobs import digest
 from ilb.bench.results import MethodResult, Result, overrides, ratios
@@ -57,8 +57,9 @@ class Record:
         task, method = self.result.task, self.method
         last = method.step(method.final)
         metrics = [(f"trials_{outcome}", float(count), last) for outcome, count in method.counts.items()]
-        for step, interval in method.curve if method.value else ():
-            metrics += _with_bounds(task.metric.key, interval, step)
+        if method.value:
+            metrics += [(task.metric.key, interval.value, step) for step, interval in method.curve[:-1]]
+            metrics += _with_bounds(task.metric.key, method.value, last)
         for measure, interval in method.extras.items():
             failures = measure.pooled == "failures"
             metrics += (
@@ -84,7 +85,7 @@ class Record:
             parts[group] = {"name": axes.get(group, entry.method), **settings}
         if "instance.sha256" in entry.axes:
             parts["instance"]["sha256"] = entry.axes["instance.sha256"]
-        return OmegaConf.to_yaml(axes | {"trials": len(self.method.entries)} | parts)
+        return yaml.safe_dump(axes | {"trials": len(self.method.entries)} | parts, sort_keys=False)
 
 
 def _with_bounds(name: str, interval: Interval, step: int) -> list[tuple[str, float, int]]:

@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,7 +14,6 @@ from filelock import FileLock
 from ilb.bench.components import describe
 from ilb.bench.database import Database
 from ilb.bench.records import Record
-from ilb.bench.report.page import Section, report_page
 from ilb.bench.report.plots import configuration_plot, looks, sweep_plots
 from ilb.bench.report.trials import trials_csv
 from ilb.bench.results import Result, order, varying
@@ -34,7 +34,7 @@ def load_results(store: Store) -> list[Result]:
 
 @contextlib.contextmanager
 def preparing(output: Path) -> Iterator[None]:
-    """Load MLflow and create its database, which takes seconds, while the trials run."""
+    """Load MLflow and Matplotlib and create the database, which takes seconds, while the trials run."""
 
     def work() -> None:
         # `publish` tries again, and reports any failure.
@@ -42,6 +42,7 @@ def preparing(output: Path) -> Iterator[None]:
             from ilb.bench import tracking
 
             tracking.create(Database.of(output))
+            import_module("ilb.bench.report.figures")
 
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
@@ -51,6 +52,7 @@ def preparing(output: Path) -> Iterator[None]:
 
 def publish(store: Store, formats: tuple[str, ...], workers: int = 1) -> Published:
     from ilb.bench.report.figures import save_figures
+    from ilb.bench.report.page import Section, report_page
 
     output, figures = store.output, store.output / "figures"
     # The store is read under the lock, so the last of several sweeps to finish shows the work of all.

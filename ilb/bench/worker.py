@@ -1,5 +1,7 @@
 """What runs in a worker process: one trial of some of a job's methods. It touches no file of the run."""
 
+import atexit
+import gc
 import math
 import os
 import signal
@@ -95,6 +97,7 @@ def _plain(value: Any) -> Any:
 def serve(driver: int) -> None:
     """Leave Ctrl-C to the driver, and never outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    atexit.register(gc.freeze)
 
     def watch() -> None:
         while os.getppid() == driver:

@@ -1,5 +1,7 @@
 """The `ilb` command. A command's module is imported only when it runs, which keeps `--help` instant."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -35,6 +37,10 @@ def complain(message: object) -> None:
 
 def main(argv: list[str] | None = None) -> int:
     """Exit codes: 0 done, 1 a trial or a write failed, 2 bad input, 130 interrupted."""
+    if argv is None:
+        # Loading the libraries makes many objects and little garbage, and so does ending the process.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("-h", "--help", "--version"):
         print(f"ilb {__version__}" if name == "--version" else _usage())

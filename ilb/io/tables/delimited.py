@@ -162,7 +162,9 @@ def _regular(block: bytes, mark: str, width: int, count: int) -> list[pa.Array] 
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(block),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=2**18 if size < 100 and not has_quotes else len(block) + 1
+            ),
             arrow_csv.ParseOptions(delimiter=mark, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
