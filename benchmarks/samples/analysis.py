@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from benchmarks.common.claims import CORRECTED, SLACK, Case, Claim, Rule
 from benchmarks.common.findings import Findings, Study, Table
@@ -36,7 +37,7 @@ def analyse(study: Study) -> Findings:
 
     positions = {axis: [AXES[axis][1](r.axes[axis]) for r in sweep] for axis, sweep in sweeps.items()}
     panels = [
-        against(f"hard, against {AXES[axis][0]}", positions[axis], sweep)
+        replace(against("hard", positions[axis], sweep), x_label=AXES[axis][0])
         for axis, sweep in sweeps.items()
         if axis != "instance.m"
     ]
@@ -85,7 +86,9 @@ def analyse(study: Study) -> Findings:
     return Findings(
         ("anytime / lower bound, worst hard", worst),
         {
-            "Samples over the lower bound.": Plot("ratio", "", f"samples / bound ({POOLED})", overview),
+            "Samples over the lower bound.": Plot(
+                "ratio", "instance", f"samples / bound ({POOLED})", overview
+            ),
             "Samples against δ and ε.": Plot("samples", "", SAMPLES, panels),
         },
         [

@@ -1,6 +1,7 @@
 """Sensitivity to κ, δ, d, T and noise, with the fitted rates beside the theorems'."""
 
 import math
+from dataclasses import replace
 
 from benchmarks.common.claims import SLACK, Case, Claim, Rule
 from benchmarks.common.findings import Findings, Study, Table
@@ -24,7 +25,7 @@ def analyse(study: Study) -> Findings:
             sweep = along(own, axis)
             if len(sweep) < 2:
                 continue
-            panels.append(against(f"against {label}", _positions(sweep, axis), sweep))
+            panels.append(replace(against(learner(own[0]), _positions(sweep, axis), sweep), x_label=label))
             if axis == "kappa":
                 kappas += [_kappa_term(sweep[0], result) for result in sweep[1:]]
                 sweep = [result for result in sweep if result.axes[axis]]

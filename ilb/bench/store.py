@@ -53,7 +53,8 @@ class Store:
         body = json.dumps(vars(entry), default=str).encode() + b"\n"
         header = json.dumps({"format": FORMAT, "sha256": hashlib.sha256(body).hexdigest()})
         path = self.path(digest(entry.axes), entry.method, entry.trial)
-        write_atomically(path, header.encode() + b"\n" + body)
+        # Waiting for the disk slows every trial. After a power cut, the hash shows what to compute again.
+        write_atomically(path, header.encode() + b"\n" + body, durable=False)
 
     def read(self, path: Path) -> Entry | None:
         try:

@@ -45,7 +45,7 @@ def _figure(plot: Plot) -> Figure:
         axes = figure.add_axes((left / width, bottom / height, PANEL[0] / width, PANEL[1] / height))
         _panel(axes, panel)
         axes.set_title(titles[number], fontsize=8.5, y=1.0)
-        axes.set_xlabel(plot.x_label)
+        axes.set_xlabel(panel.x_label or plot.x_label)
         axes.set_ylabel(plot.y_label if column == 0 else "")
     handles = [Line2D([], [], label=label, **look(index)) for label, index in labels.items()]
     anchor = (1 - (legend - 0.05) / width, 1 - above / height)

@@ -28,6 +28,8 @@ class Panel:
     series: list[Series]
     # Names for the positions 0, 1, … of an axis that is not a number.
     categories: tuple[str, ...] = ()
+    # In place of the plot's.
+    x_label: str = ""
 
 
 @dataclass(frozen=True)
