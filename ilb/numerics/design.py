@@ -48,7 +48,7 @@ def g_optimal(arms: Floats, tolerance: float = 1e-3) -> Design:
     raise ArithmeticError(f"the G-optimal design did not reach a tolerance of {tolerance}")
 
 
-@njit(cache=True, nogil=True, fastmath={"nnan", "nsz", "reassoc"})
+@njit(cache=True, nogil=True)
 def _first_largest(values: Floats) -> int:
     # Non-negative floats are ordered as their bits are, and an integer maximum vectorises.
     bits = values.view(np.int64)

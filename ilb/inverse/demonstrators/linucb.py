@@ -158,7 +158,7 @@ def _winner(means: Floats, squares: Floats, bonus: float, scores: Floats) -> tup
     return first, least
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _window(
     tape: Tape,
     pulls: Ints,

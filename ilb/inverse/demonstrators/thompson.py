@@ -45,7 +45,7 @@ class Thompson:
         environment._run(kernel, rounds)
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+@njit(cache=True, nogil=True, error_model="numpy")
 def _play(
     tape: Tape,
     pulls: Ints,

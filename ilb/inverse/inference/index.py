@@ -317,7 +317,7 @@ def _gram_steps(points: Floats, pulled: Ints, counts: Ints, stops: Ints) -> Floa
     return steps
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def _filter(
     mean: Floats,
     covariance: Floats,

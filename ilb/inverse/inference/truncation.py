@@ -25,7 +25,7 @@ def _tail(z: float) -> tuple[float, float]:
     return math.log(mass), math.exp(-z * z / 2) / math.sqrt(2 * math.pi) / mass
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def sweep(
     mean: Floats, covariance: Floats, rows: Floats, bounds: Floats, blur: Floats, wrong: float, sites: Floats
 ) -> float:
@@ -88,7 +88,7 @@ def truncate(
     return mean, covariance
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def winning_draws(
     points: Floats, mean: Floats, winners: Ints, counts: Floats, stray: float
 ) -> tuple[Floats, Floats]:
