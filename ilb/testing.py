@@ -110,7 +110,7 @@ def check_pac_algorithm(algorithm: Callable[[PacProblem], PacAlgorithm], runs: i
 
     It fails only if the failure rate is significantly above δ, so more `runs` make it stricter.
     """
-    settings = pac.Settings(delta=0.1, epsilon=0.1, noise=None, offline=None, budget=10**9)
+    settings = pac.PacSettings(delta=0.1, epsilon=0.1, noise=None, offline=None, budget=10**9)
     rows = []
     for run in range(runs):
         world = pac.setup(_CloseRivals(), settings, _seeds(run))

@@ -7,9 +7,10 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import ilb
 from ilb.cli.arguments import names
 from ilb.display.text import visible
-from ilb.errors import InputError, require
+from ilb.errors import require
 
 if TYPE_CHECKING:
     from ilb.experiment.status import ExperimentStatus
@@ -100,17 +101,13 @@ def main(arguments: list[str]) -> int:
 
 
 def _new(state: Path, given: dict[str, Any]) -> list[str]:
-    from ilb.experiment.experiment import Experiment
-
     require(not state.exists(), f"{state} exists, and may hold outcomes; choose another name")
-    Experiment(**given).save(state)
+    ilb.Experiment(**given).save(state)
     return [f"Made {state}. Next, draw actions for a table of users with `ilb experiment assign`."]
 
 
 def _assign(state: Path, given: dict[str, Any]) -> list[str]:
-    from ilb.experiment.experiment import Experiment
-
-    experiment = Experiment.load(state)
+    experiment = ilb.Experiment.load(state)
     notes = experiment.assign(**given)
     try:
         experiment.save(state)
@@ -124,9 +121,7 @@ def _assign(state: Path, given: dict[str, Any]) -> list[str]:
 
 
 def _record(state: Path, given: dict[str, Any]) -> list[str]:
-    from ilb.experiment.experiment import Experiment
-
-    experiment, files, close = Experiment.load(state), given.pop("outcomes"), given.pop("close")
+    experiment, files, close = ilb.Experiment.load(state), given.pop("outcomes"), given.pop("close")
     notes = [note for file in files for note in experiment.record(file, **given)]
     if close or not files:
         notes += experiment.record(close=close)
@@ -137,24 +132,21 @@ def _record(state: Path, given: dict[str, Any]) -> list[str]:
 
 
 def _status(state: Path, report: str | None) -> "ExperimentStatus":
-    from ilb.experiment.experiment import Experiment
     from ilb.experiment.status import ExperimentStatus
     from ilb.io.archive import reading
-    from ilb.io.states import load_state
 
     with reading(state) as (_, content, _):
         named = "candidates" in content
     if named:
-        experiment = Experiment.load(state)
+        experiment = ilb.Experiment.load(state)
         if report:
             require(
                 Path(report).resolve() != state.resolve(), "the report would replace the experiment's file"
             )
             experiment.report(report)
         return experiment.status
-    if report:
-        raise InputError(f"{state}: it was saved by ilb.save_state, which keeps no course for a report")
-    algorithm = load_state(state)
+    require(not report, f"{state}: it was saved by ilb.save_state, which keeps no course for a report")
+    algorithm = ilb.load_state(state)
     found, problem = algorithm.status, algorithm.problem
     figures = found.epsilon, found.stopped, found.reason, found.samples
     return ExperimentStatus(f"policy {found.leader}", *figures, None, [], problem.epsilon, problem.delta)

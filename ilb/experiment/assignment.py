@@ -49,12 +49,7 @@ class Assignment:
 
 
 def tallied(rows: Ints, actions: Ints, rewards: Floats) -> Outcomes:
-    """Equal outcomes as one, in an order that does not depend on theirs."""
-    levels, level = np.unique(rewards, return_inverse=True)
-    shape = int(rows.max()) + 1, int(actions.max()) + 1, len(levels)
-    cells, counts = np.unique(np.ravel_multi_index((rows, actions, level), shape), return_counts=True)
-    row, action, level = np.unravel_index(cells, shape)
-    return Outcomes(row, action, levels[level], counts)
+    return Outcomes(rows, actions, rewards, np.broadcast_to(1, len(rows))).merged()
 
 
 def ids_in(rows: Rows) -> Column | None:
@@ -86,13 +81,8 @@ def matched(
             taken = np.array([numbers.get(name, -1) for name in names])[codes[lines]]
             if len(changed := lines[taken != assignment.named[places[lines]]]):
                 drawn = quoted(assignment.names[assignment.named[places[changed[0]]]])
-                actions.fail(
-                    changed[0],
-                    (
-                        f"is not the action that was drawn, {drawn}. Keep that one:"
-                        " a policy is judged by what it assigns"
-                    ),
-                )
+                advice = "Keep that one: a policy is judged by what it assigns"
+                actions.fail(changed[0], f"is not the action that was drawn, {drawn}. {advice}")
         lines = lines[~np.isnan(rewards[lines])]
         merged = assignment.rewards.copy()
         merged[places[lines]] = np.where(

@@ -1,6 +1,5 @@
 """The policies of an experiment, and how a user's rows become contexts and actions for them."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -167,9 +166,8 @@ class Rules:
                 bins[:, k] = (np.array(levels) == level)[codes]
         contexts, codes = _distinct(bins)
         for k, cuts in enumerate(self.thresholds):
-            contexts[:, k] = np.append(cuts, math.nextafter(max(cuts, default=0.0), math.inf))[
-                contexts[:, k].astype(int)
-            ]
+            stand_ins = np.append(cuts, np.nextafter(max(cuts, default=0.0), np.inf))
+            contexts[:, k] = stand_ins[contexts[:, k].astype(int)]
         options = np.broadcast_to(np.arange(len(self.actions)), (len(rows), len(self.actions)))
         return Situations(contexts, codes, options, self.actions)
 

@@ -7,29 +7,32 @@ from typing import Any
 import numpy as np
 
 from ilb.numerics.allocation import pair_variances
-from ilb.numerics.arrays import Floats, Ints
+from ilb.numerics.arrays import Floats
 from ilb.pac.algorithms.anytime import Anytime
 from ilb.pac.algorithms.base import Outcomes
-from ilb.pac.betting import STAKES, Ledger, certify, refuted
-from ilb.pac.duels import Bets, Standing, stake_numbers
-from ilb.pac.offpolicy import HALVINGS, History, history_against, value_interval
-from ilb.pac.oracle import policy_sums, totals
+from ilb.pac.certifier import Observations
+from ilb.pac.offpolicy import HALVINGS, NO_HISTORY, History, value_interval
+from ilb.pac.oracle import totals
 from ilb.pac.policies import Policy
-from ilb.pac.problem import PacProblem
 
 
 class Evidence(Anytime):
     """The anytime test, fed whole assignments in their order, so that it needs no guard on arrivals."""
 
     saved = ("history",)
+    history = NO_HISTORY
 
-    def __init__(self, problem: PacProblem) -> None:
-        super().__init__(problem)
-        self.history: tuple[Any, ...] = History.empty()
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        super().restore(snapshot)
+        self.history = History(*self.history)
+
+    @property
+    def observations(self) -> Observations:
+        return Observations(self.ledger, self.periods, self.history)
 
     @property
     def logged(self) -> int:
-        return int(History(*self.history).counts.sum())
+        return self.history.rounds
 
     @property
     def done(self) -> bool:
@@ -51,64 +54,18 @@ class Evidence(Anytime):
     def remember(self, contexts: Floats, history: History) -> None:
         rows = self.known.observe(contexts, np.bincount(history.rows, history.counts, len(contexts)))
         added = history._replace(rows=rows[history.rows], rewards=self.problem.scaled(history.rewards))
-        self.history = tuple(np.concatenate(pair) for pair in zip(self.history, added, strict=True))
+        self.history = History._make(np.concatenate(pair) for pair in zip(self.history, added, strict=True))
         self._judge()
 
     def _judge(self) -> None:
         """The first certificate stands, as the experiment has been told to stop."""
         if self.done:
             return
-        goal, found = self.problem.epsilon / self.problem.width, []
-        for halving in self._halvings():
-            best = self.oracle.best(self.scores(0.5**halving))
-            if self.averaged:
-                bound = self.standing(best.policy).leads[self.oracle.members != best.policy].max(initial=0.0)
-            else:
-                logs, samples = self._logs(best.actions, halving)
-                bound = certify(
-                    self.oracle, logs, best.policy, samples, self._delta, goal, self._mixed_stakes
-                )
-            found.append((bound, best.policy))
-        bound, self.leader = min(found, key=lambda pair: pair[0])
-        self.certified = min(max(float(bound), 0.0), 1.0) * self.problem.width
-
-    @property
-    def _mixed_stakes(self) -> bool:
-        return bool(self.samples and self.logged)
-
-    def _halvings(self) -> tuple[int, ...]:
-        return HALVINGS if self._mixed_stakes else HALVINGS[:1]
-
-    @property
-    def _delta(self) -> float:
-        return self.problem.delta / (len(HALVINGS) if self.logged else 1)
-
-    def standing(self, leader: Policy) -> Standing:
-        """Once there is history, the wealth is split evenly among the variances that it may have."""
-        assigned = super().standing(leader)
-        if not self.logged:
-            return assigned
-        bets, logs = (
-            assigned.bets,
-            history_against(History(*self.history), self.oracle.act(leader), self.shape[1], STAKES),
-        )
-        steps = stake_numbers(2.0 ** np.array(HALVINGS), len(bets.shares)).ravel()
-        bets = Bets(
-            np.tile(bets.won, len(HALVINGS)) + policy_sums(self.oracle.table, logs)[:, steps],
-            np.tile(bets.staked, len(HALVINGS)) + self.logged * STAKES[steps],
-            bets.rounds + self.logged,
-            np.tile(bets.shares, len(HALVINGS)) / len(HALVINGS),
-        )
-        return Standing(bets, bets.refuted(self.surprise))
-
-    def _logs(self, leader: Ints, halving: int) -> tuple[Floats, float]:
-        share, history = 0.5**halving, History(*self.history)
-        if not self.samples:
-            return history_against(history, leader, self.shape[1], STAKES), self.logged
-        logs = self._wealth.against(Ledger(*self.ledger), leader, self.samples + self.logged)
-        if self.logged:
-            logs = logs + history_against(history, leader, self.shape[1], share * STAKES[: logs.shape[2]])
-        return logs, self.samples + share * self.logged
+        shares = 0.5 ** np.array(HALVINGS if self.samples and self.logged else [0])
+        leaders = dict.fromkeys(self.oracle.best(self.scores(share)).policy for share in shares)
+        bounds = {leader: self.certifier.bound(self.observations, leader) for leader in leaders}
+        self.leader = min(bounds, key=bounds.__getitem__)
+        self.certified = min(max(bounds[self.leader], 0.0), 1.0) * self.problem.width
 
     def scores(self, share: float = 1.0) -> Floats:
         """Scores that sum to a policy's estimated value, with history weighed at this share."""
@@ -125,8 +82,8 @@ class Evidence(Anytime):
     def value(self, policy: Policy) -> tuple[float | None, float, float]:
         """An estimate and its bounds. All policies' bounds hold together, at all times, with chance 1 − δ."""
         actions, problem = self.oracle.act(policy), self.problem
-        surprise = self.oracle.log_size + math.log(2 / problem.delta)
-        low, high = value_interval(Ledger(*self.ledger), History(*self.history), actions, surprise)
+        threshold = self.oracle.log_size + math.log(2 / problem.delta)
+        low, high = value_interval(self.ledger, self.history, actions, threshold)
         guess = min(max(float(totals(actions, self.scores())), low), high)
         estimate = problem.low + problem.width * guess if self.samples + self.logged else None
         return estimate, problem.low + problem.width * low, problem.low + problem.width * high
@@ -134,15 +91,7 @@ class Evidence(Anytime):
     def leads_over(self, rivals: Sequence[Policy]) -> tuple[Floats, Floats]:
         """The leader's estimated leads, and lower bounds that hold at all times with chance 1 − δ."""
         own, others = self.oracle.act(self.leader), self.oracle.acts(rivals)
-        if self.averaged:
-            least = -self.standing(self.leader).leads[self.oracle.places(rivals)]
-        else:
-            surprise = self.oracle.log_size - math.log(self._delta)
-            found = (self._logs(own, halving) for halving in self._halvings())
-            bounds = [
-                refuted(policy_sums(others, logs), n, surprise, self._mixed_stakes) for logs, n in found
-            ]
-            least = -np.minimum(np.min(bounds, axis=(0, 2)), 1)
+        least = -self.certifier.leads(self.observations, self.leader, rivals)
         scores = self.scores()
         leads = np.maximum(totals(own, scores) - totals(others, scores), least)
         return leads * self.problem.width, least * self.problem.width
@@ -151,26 +100,29 @@ class Evidence(Anytime):
         """How many more samples, if the estimates are right."""
         if self.done or not (samples := self.samples or self.logged):
             return 0 if self.done else None
-        gaps, doubts = np.zeros(1), np.array([self.certified])
-        if self.oracle.listed:
-            rivals = [rival for rival in self.oracle.members.tolist() if rival != self.leader]
-            gaps, least = self.leads_over(rivals)
-            gaps, doubts = np.maximum(gaps, 0), np.minimum(gaps - least, self.certified + np.maximum(gaps, 0))
+        if not self.oracle.listed:
+            return _more(samples, self.certified / self.problem.epsilon)
+        rivals = [rival for rival in self.oracle.members.tolist() if rival != self.leader]
+        leads, least = self.leads_over(rivals)
+        gaps = np.maximum(leads, 0)
         if not (margins := self.problem.epsilon + gaps).all():
             return None
-        # Doubt keeps falling as 1/√n, unless even play tells more than the samples so far did, as of history.
-        more = samples * (float(np.max(doubts / margins)) ** 2 - 1)
-        if self.oracle.listed:
-            playable = self.playable().sum(axis=1, keepdims=True)
-            costs = self.known.mass[:, None] * self._expected_variances() * playable
-            variances = pair_variances(self.oracle.acts(rivals), self.oracle.act(self.leader), costs)
-            needs = self.needs(self.leader)[self.oracle.places(rivals)]
-            more = min(more, float(np.max(2 * needs * variances * (self.problem.width / margins) ** 2)))
-        return max(math.ceil(more), 1)
+        more = _more(samples, np.max(np.minimum(leads - least, self.certified + gaps) / margins))
+        # Even play may tell more than the samples so far did, as of history.
+        costs = self.known.mass[:, None] * self._expected_variances() * self.playable().sum(axis=1)[:, None]
+        variances = pair_variances(self.oracle.acts(rivals), self.oracle.act(self.leader), costs)
+        needs = np.take(self.needs(), self.oracle.places(rivals))  # type: ignore[arg-type]
+        return min(
+            more, max(math.ceil(np.max(2 * needs * variances * (self.problem.width / margins) ** 2)), 1)
+        )
 
     def _expected_variances(self) -> Floats:
         if self.samples:
             return self.variances()
-        history = History(*self.history)
-        mean = (history.counts @ history.rewards + 1) / (self.logged + 2)
+        mean = (self.history.counts @ self.history.rewards + 1) / (self.logged + 2)
         return np.full(self.shape, mean * (1 - mean))
+
+
+def _more(samples: int, ratio: float) -> int:
+    """The samples that shrink a confidence interval by this ratio, if its width falls as 1/√n."""
+    return max(math.ceil(samples * (ratio**2 - 1)), 1)

@@ -80,9 +80,7 @@ class Experiment:
         self._seen = history.Seen(np.zeros(0, np.uint64), [])
         self._course: list[dict[str, Any]] = []
         self._names = list(candidates.policies) if isinstance(candidates, Named) else candidates.actions
-        reserved = [
-            name for name in self._names if isinstance(candidates, Named) and name in (*ADDED, "reward")
-        ]
+        reserved = [name for name in (*ADDED, "reward") if name in getattr(candidates, "policies", ())]
         require(
             not reserved, f"a policy cannot be called {listed(reserved)}, as that is a column of the outcomes"
         )
@@ -127,13 +125,8 @@ class Experiment:
         named, rewards = options[np.arange(len(rows)), actions].astype(np.int32), np.full(len(rows), np.nan)
         stage = "spare" if self._evidence.done else "open"
         assignment = Assignment(token, contexts, design, codes, actions, named, names, rewards, stage)
-        added = dict(
-            zip(
-                ADDED,
-                (text_of(names, named), pa.array(design[codes, actions]), assignment.ids()),
-                strict=True,
-            )
-        )
+        columns = text_of(names, named), pa.array(design[codes, actions]), assignment.ids()
+        added = dict(zip(ADDED, columns, strict=True))
         if output is None:
             result = _extended(rows.frame(), added, _typed(names, named))
         else:
@@ -216,10 +209,8 @@ class Experiment:
     @property
     def status(self) -> ExperimentStatus:
         evidence, current = self._evidence, self._settings["current"]
-        samples, unscored = (
-            evidence.samples + evidence.logged,
-            [a for a in self._assignments if a.stage == "open"],
-        )
+        samples = evidence.samples + evidence.logged
+        unscored = [a for a in self._assignments if a.stage == "open"]
         place = None if current is None else self._names.index(current)
         lead = least = None
         if samples and place not in (None, evidence.leader):
@@ -286,13 +277,9 @@ class Experiment:
 def _typed(names: list[str], named: Any) -> Any:
     """Actions that are all whole numbers go back into a frame as numbers."""
     whole_numbers = all(name.lstrip("-").isdecimal() and name == str(int(name)) for name in names)
-    return np.array(
-        [int(name) for name in names] if whole_numbers else names, dtype=None if whole_numbers else object
-    )[named]
+    return (np.array([int(name) for name in names]) if whole_numbers else np.array(names, object))[named]
 
 
 def _extended(frame: Any, added: dict[str, pa.Array], actions: Any) -> Any:
-    columns = {name: cells.to_numpy(zero_copy_only=False) for name, cells in added.items()} | {
-        "action": actions
-    }
-    return (frame if hasattr(frame, "assign") else frame.to_pandas()).assign(**columns)
+    columns = {name: cells.to_numpy(zero_copy_only=False) for name, cells in added.items()}
+    return (frame if hasattr(frame, "assign") else frame.to_pandas()).assign(**columns | {"action": actions})

@@ -30,24 +30,24 @@ def render(status: ExperimentStatus, course: Sequence[dict[str, Any]]) -> str:
 
 
 def _values(course: Sequence[dict[str, Any]], names: list[str]) -> str:
-    figure = new_figure(4.2, 3.0)
-    axes = figure.subplots()
+    axes = new_figure(4.2, 3.0).subplots()
     for k, name in enumerate(names):
         points = [(step["samples"], *step["values"][name]) for step in course if name in step["values"]]
         if points:
             samples, value, low, high = np.array(points, float).T
             axes.errorbar(samples, value, (value - low, high - value), elinewidth=0.6, capsize=2, **look(k))
             axes.fill_between(samples, low, high, color=look(k)["color"], alpha=0.1, linewidth=0)
-    axes.set(xlabel="outcomes scored", ylabel="mean reward", xlim=(0, None))
-    axes.locator_params(axis="x", nbins=4)
-    return svg_text(figure)
+    return _drawn(axes, "mean reward")
 
 
 def _bound(course: Sequence[dict[str, Any]], goal: float) -> str:
-    figure = new_figure(4.2, 3.0)
-    axes = figure.subplots()
+    axes = new_figure(4.2, 3.0).subplots()
     axes.plot([step["samples"] for step in course], [step["epsilon"] for step in course], **look(0))
     axes.axhline(goal, color="black", linestyle=":", linewidth=1)
-    axes.set(xlabel="outcomes scored", ylabel="the leader may be behind by", xlim=(0, None))
+    return _drawn(axes, "the leader may be behind by")
+
+
+def _drawn(axes: Any, label: str) -> str:
+    axes.set(xlabel="outcomes scored", ylabel=label, xlim=(0, None))
     axes.locator_params(axis="x", nbins=4)
-    return svg_text(figure)
+    return svg_text(axes.figure)

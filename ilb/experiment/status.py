@@ -59,24 +59,17 @@ class ExperimentStatus:
         if self.samples and self.current == self.leader:
             said.append("It is the current policy.")
         elif self.lead is not None and self.least_lead is not None:
-            bound = (
-                f"at least {self.least_lead:.3g}"
-                if self.least_lead > 0
-                else f"or up to {-self.least_lead:.3g} less"
-            )
+            least = self.least_lead
+            bound = f"at least {least:.3g}" if least > 0 else f"or up to {-least:.3g} less"
             current = visible(self.current or "")
             said.append(
                 f"It earns about {self.lead:.3g} more per user than the current policy, {current} ({bound})."
             )
-        if self.samples and not self.stopped:
-            said.append(
-                "The best policies look equal, so only a larger ε can be certified."
-                if self.samples_to_go is None
-                else (
-                    f"About {float(f'{self.samples_to_go:.2g}'):,.0f} more outcomes"
-                    " are needed, if the estimates hold."
-                )
-            )
+        if self.samples and not self.stopped and self.samples_to_go is None:
+            said.append("The best policies look equal, so only a larger ε can be certified.")
+        elif self.samples_to_go:
+            rounded = float(f"{self.samples_to_go:.2g}")
+            said.append(f"About {rounded:,.0f} more outcomes are needed, if the estimates hold.")
         if self.missing:
             said.append(
                 f"{self.missing:,} outcomes are missing, and {self.waiting:,} recorded ones wait for them."

@@ -3,23 +3,25 @@
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+import chardet
 import numpy as np
 
 from ilb.errors import InputError, require
 from ilb.numerics.arrays import frozen_floats
-from ilb.pac.checks import distribution, number, whole
-from ilb.pac.classification import classification_bandit, labelled_bandit
+from ilb.pac.checks import checked_features, distribution, number, whole
+from ilb.pac.classification import classification_bandit, tree_bandit
 from ilb.pac.instance import PacInstance, is_linear
 from ilb.pac.policies import AllPolicies, LinearPolicies, PolicyClass, PolicyTable
-from ilb.pac.trees import Trees
 
 _MAX_BYTES = 200 * 2**20
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _REQUIRED = ("nu", "mean_reward", "policies")
 _OPTIONAL = ("eps", "features", "theta", "noise", "mean_range", "directions")
 _ALIASES = {"epsilon": "eps", "sigma": "noise"}
@@ -63,15 +65,7 @@ class Digits:
         whole(self.policies, "policies", 2, 1000)
 
     def sample(self, rng: np.random.Generator) -> PacInstance:
-        return _digits(self.policies)
-
-
-@cache
-def _digits(policies: int) -> PacInstance:
-    from sklearn.datasets import load_digits
-
-    images, labels = load_digits(return_X_y=True)
-    return classification_bandit(images / 16, labels, policies)
+        return _digits(classification_bandit, self.policies)
 
 
 @dataclass(frozen=True)
@@ -88,15 +82,14 @@ class DigitsTrees:
         whole(self.cuts, "cuts", 1, 16)
 
     def sample(self, rng: np.random.Generator) -> PacInstance:
-        return _digits_trees(self.depth, self.cuts)
+        return _digits(tree_bandit, self.depth, self.cuts)
 
 
 @cache
-def _digits_trees(depth: int, cuts: int) -> PacInstance:
+def _digits(bandit: Callable[..., PacInstance], *settings: int) -> PacInstance:
     from sklearn.datasets import load_digits
 
-    images, labels = load_digits(return_X_y=True)
-    return labelled_bandit(images, labels, Trees.from_rows(images, labels.max() + 1, depth, cuts))
+    return bandit(*load_digits(return_X_y=True), *settings)
 
 
 def _parsed(content: bytes) -> Any:
@@ -109,12 +102,9 @@ def _parsed(content: bytes) -> Any:
 
     require(content.strip(), "the file is empty")
     try:
-        try:
-            text = content.decode(json.detect_encoding(content))
-        except UnicodeDecodeError:
-            # Only names and notes can hold other letters, so a legacy encoding cannot change a number.
-            text = content.decode("latin-1")
-        return json.loads(text, object_pairs_hook=unrepeated)
+        # Only names and notes can hold other letters, so a wrong guess cannot change a number.
+        encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
+        return json.loads(content.decode(encoding, "replace"), object_pairs_hook=unrepeated)
     except json.JSONDecodeError as error:
         raise InputError(
             f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})"
@@ -159,10 +149,8 @@ def _instance(fields: dict[str, Any]) -> PacInstance:
         len(means) == len(mass) and means.size,
         f"mean_reward must have a row of actions for each of the {len(mass)} contexts in nu",
     )
-    require(
-        features is None or features.shape[:2] == means.shape,
-        f"features must have shape [{len(means)} contexts, {means.shape[1]} actions, d]",
-    )
+    if features is not None:
+        checked_features(features, means.shape)
     if features is not None and "theta" in fields:
         require(is_linear(means, features, theta), "mean_reward differs from features @ theta")
     policies: PolicyClass

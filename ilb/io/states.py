@@ -9,47 +9,14 @@ from typing import Any
 import joblib
 import numpy as np
 
+import ilb
 from ilb.errors import InputError, require
 from ilb.io import archive
-from ilb.pac.algorithms.anytime import Anytime
-from ilb.pac.algorithms.anytime_linear import LinearAnytime
 from ilb.pac.algorithms.base import PacAlgorithm
-from ilb.pac.algorithms.coda import Coda
-from ilb.pac.algorithms.exp4 import Exp4
-from ilb.pac.algorithms.ilovetoconbandits import ILoveToConBandits
-from ilb.pac.algorithms.rage_elimination import LinearRageElimination, RageElimination
-from ilb.pac.algorithms.rage_gaps import LinearRageGaps, RageGaps
-from ilb.pac.algorithms.uniform import Uniform
 from ilb.pac.policies import AllPolicies, LinearPolicies, ListedPolicies, PolicyClass, PolicyTable
 from ilb.pac.problem import PacProblem, check_class
 
-_REBUILT = {
-    "known",
-    "oracle",
-    "geometry",
-    "settings",
-    "_pending",
-    "_wealth",
-    "_duels",
-    "_arrivals",
-    "_withheld",
-}
-# A file names its algorithm, but only these are ever built from a name.
-_BUILT_IN: dict[str, type[PacAlgorithm]] = {
-    kind.__name__: kind
-    for kind in (
-        Anytime,
-        LinearAnytime,
-        Uniform,
-        Exp4,
-        ILoveToConBandits,
-        Coda,
-        RageElimination,
-        LinearRageElimination,
-        RageGaps,
-        LinearRageGaps,
-    )
-}
+_REBUILT = {"known", "oracle", "geometry", "certifier", "settings", "_pending", "_arrivals", "_withheld"}
 
 
 def save_state(experiment: PacAlgorithm, path: str | Path) -> None:
@@ -62,7 +29,7 @@ def save_state(experiment: PacAlgorithm, path: str | Path) -> None:
         "policies": _described(problem.policies),
         "state": experiment.snapshot(),
     }
-    built_in = _BUILT_IN.get(kind.__name__) is kind
+    built_in = _built_in(kind.__name__) is kind
     if not built_in:
         _check_resumable(experiment)
     header = {"algorithm": kind.__name__, "built_in": built_in, "fingerprint": _fingerprint(experiment)}
@@ -103,15 +70,18 @@ def _check_resumable(experiment: PacAlgorithm) -> None:
             )
 
 
+def _built_in(name: str) -> Any:
+    """A file names its algorithm, but only those that ilb exports are ever built from a name."""
+    kind = getattr(ilb, name, None)
+    return kind if isinstance(kind, type) and issubclass(kind, PacAlgorithm) else None
+
+
 def _algorithm(header: dict[str, Any], given: type[PacAlgorithm] | None) -> type[PacAlgorithm]:
     name = header["algorithm"]
-    if given is None:
-        require(
-            header["built_in"] and name in _BUILT_IN, f"pass algorithm=..., the class {name!r} that saved it"
-        )
-        return _BUILT_IN[name]
-    require(getattr(given, "__name__", None) == name, f"it was saved by {name!r}, not by {given!r}")
-    return given
+    kind = given or (header["built_in"] and _built_in(name))
+    require(kind, f"pass algorithm=..., the class {name!r} that saved it")
+    require(getattr(kind, "__name__", None) == name, f"it was saved by {name!r}, not by {given!r}")
+    return kind
 
 
 def _described(policies: PolicyClass) -> dict[str, Any]:

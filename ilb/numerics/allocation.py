@@ -102,15 +102,7 @@ def _ascend(
     Returns the duals whose design is best, the duals whose value is best, and the two bounds.
     """
     pairs, (contexts, actions) = len(scale), cost.shape
-    ends = np.zeros(pairs + 1, np.int64)
-    cells = np.empty(2 * (left != right).sum(), np.uint32)
-    for j in range(pairs):
-        end = ends[j]
-        for c in range(contexts):
-            if left[j, c] != right[j, c]:
-                cells[end], cells[end + 1] = c * actions + left[j, c], c * actions + right[j, c]
-                end += 2
-        ends[j + 1] = end
+    ends, cells = _disagreements(left, right, actions)
     # A dual that has died out takes long to return; this floor costs a tenth of the tolerance.
     floor = 0.1 * tolerance / pairs
     duals = np.maximum(start / max(start.sum(), 1e-300), floor)
@@ -119,26 +111,7 @@ def _ascend(
     work, values, velocity = np.empty(contexts * actions), np.empty(pairs), np.zeros(pairs)
     previous, run = 0.0, 0
     for _ in range(steps):
-        work[:] = 0.0
-        for j in range(pairs):
-            weight = duals[j] * scale[j]
-            for i in range(ends[j], ends[j + 1]):
-                work[cells[i]] += weight
-        dual = 0.0
-        for c in range(contexts):
-            total = 0.0
-            for a in range(actions):
-                work[c * actions + a] = np.sqrt(work[c * actions + a] * cost[c, a])
-                total += work[c * actions + a]
-            dual += total * total
-            for a in range(actions):
-                if work[c * actions + a] > 0:
-                    work[c * actions + a] = cost[c, a] * total / work[c * actions + a]
-        for j in range(pairs):
-            total = 0.0
-            for i in range(ends[j], ends[j + 1]):
-                total += work[cells[i]]
-            values[j] = scale[j] * total
+        dual = _evaluate(ends, cells, duals, scale, cost, work, values)
         if values.max() < upper:
             upper, best_primal = values.max(), duals.copy()
         if dual > lower:
@@ -157,3 +130,48 @@ def _ascend(
                 duals[j], velocity[j] = floor, 0.0
         duals /= duals.sum()
     return best_primal, best_dual, lower, upper
+
+
+@njit(cache=True, nogil=True)
+def _disagreements(left: Ints, right: Ints, actions: int) -> tuple[Ints, np.ndarray]:
+    """`cells[ends[j] : ends[j + 1]]` are the contexts and actions, flattened, in which pair j differs."""
+    pairs, contexts = left.shape
+    ends = np.zeros(pairs + 1, np.int64)
+    cells = np.empty(2 * (left != right).sum(), np.uint32)
+    for j in range(pairs):
+        end = ends[j]
+        for c in range(contexts):
+            if left[j, c] != right[j, c]:
+                cells[end], cells[end + 1] = c * actions + left[j, c], c * actions + right[j, c]
+                end += 2
+        ends[j + 1] = end
+    return ends, cells
+
+
+@njit(cache=True, nogil=True)
+def _evaluate(
+    ends: Ints, cells: np.ndarray, duals: Floats, scale: Floats, cost: Floats, work: Floats, values: Floats
+) -> float:
+    """The dual's value. Puts each pair's scaled variance under the duals' design in `values`."""
+    pairs, (contexts, actions) = len(scale), cost.shape
+    work[:] = 0.0
+    for j in range(pairs):
+        weight = duals[j] * scale[j]
+        for i in range(ends[j], ends[j + 1]):
+            work[cells[i]] += weight
+    dual = 0.0
+    for c in range(contexts):
+        total = 0.0
+        for a in range(actions):
+            work[c * actions + a] = np.sqrt(work[c * actions + a] * cost[c, a])
+            total += work[c * actions + a]
+        dual += total * total
+        for a in range(actions):
+            if work[c * actions + a] > 0:
+                work[c * actions + a] = cost[c, a] * total / work[c * actions + a]
+    for j in range(pairs):
+        total = 0.0
+        for i in range(ends[j], ends[j + 1]):
+            total += work[cells[i]]
+        values[j] = scale[j] * total
+    return dual

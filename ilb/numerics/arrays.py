@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,17 +16,11 @@ Bools = NDArray[np.bool_]
 Row = dict[str, Any]
 # Maps a purpose, such as "noise", to a fresh generator that is the same for every method of a trial.
 Seeds = Callable[[str], np.random.Generator]
-# The live copies that `frozen_floats` made. A caller's own read-only array could be made writable again.
-_COPIES: WeakValueDictionary[int, Floats] = WeakValueDictionary()
 
 
 def frozen_floats(values: ArrayLike, name: str, ndim: int) -> Floats:
-    """A read-only copy of finite numbers, or a view of an array that is such a copy already."""
-    array = _numeric(values, name, ndim)
-    if _COPIES.get(id(array.base)) is not None and array.dtype == np.float64 and array.flags.c_contiguous:
-        return array
-    array = array.astype(np.float64, order="C")
-    _COPIES[id(array)] = array
+    """A read-only copy of finite numbers."""
+    array = _numeric(values, name, ndim).astype(np.float64, order="C")
     require(np.isfinite(array).all(), f"{name} has a missing or infinite value")
     array.flags.writeable = False
     return array

@@ -1,5 +1,7 @@
 """Points x that keep every row·x inside a band of its own."""
 
+from functools import partial
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -9,8 +11,6 @@ from ilb.numerics.linalg import thin_svd
 
 # Allowances for rounding, in half-widths of a band. The optimal set of an LP is often one point.
 SLACKS = (1e-8, 1e-6, 1e-4)
-# The rows that join a working set at a time, for each variable.
-ADDED = 4
 
 
 def least_constant(rows: Floats, widths: Floats, low: float, high: float) -> float:
@@ -65,16 +65,9 @@ def vertex(rows: Floats, lows: Floats, high: float) -> Floats:
 
 
 def _shortest(rows: Floats, limits: Floats) -> Floats | None:
-    """The shortest x with rows·x ≤ limits. Few rows bind, so the most violated are added in turns."""
-    x: Floats | None = np.zeros(rows.shape[1])
-    working = np.zeros(len(rows), dtype=bool)
-    while x is not None:
-        violation = np.where(working, -np.inf, rows @ x - limits)
-        if violation.max() <= 0:
-            break
-        working[np.argsort(-violation, kind="stable")[: ADDED * rows.shape[1]]] = True
-        x = _least_distance(rows[working], limits[working], np.sqrt(len(rows)))
-    return x
+    """The shortest x with rows·x ≤ limits."""
+    start = np.argsort(limits, kind="stable")[: lp.ADDED * rows.shape[1]]
+    return lp.by_working_set(partial(_least_distance, unit=np.sqrt(len(rows))), rows, limits, start, 0.0)
 
 
 def _least_distance(rows: Floats, limits: Floats, unit: float) -> Floats | None:

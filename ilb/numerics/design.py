@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ilb.numerics.arrays import Floats
+from ilb.numerics.arrays import Floats, Ints
 from ilb.numerics.linalg import gram, thin_svd
 
 # Leverages this close count as equal and the lowest index wins, so that rounding picks nothing.
@@ -94,13 +94,7 @@ def _improve(columns: Floats, weights: Floats, inverse: Floats, leverage: Floats
     direction, along = np.empty(rank), np.empty(count)
     for _ in range(STEPS_BETWEEN_CHECKS):
         arm = _first_largest(leverage)
-        lowest = np.inf
-        for s in range(size):
-            lowest = min(lowest, leverage[support[s]])
-        slot = -1
-        for s in range(size):
-            if leverage[support[s]] <= lowest + TIE * rank and (slot < 0 or support[s] < support[slot]):
-                slot = s
+        slot, lowest = _first_lowest(leverage, support[:size], TIE * rank)
         excess, shortfall = leverage[arm] / rank - 1, 1 - lowest / rank
         if max(excess, shortfall) <= tolerance:
             return
@@ -119,14 +113,40 @@ def _improve(columns: Floats, weights: Floats, inverse: Floats, leverage: Floats
         weights[arm] += added
         for s in range(size):
             weights[support[s]] /= 1 + added
-        for j in range(rank):
-            direction[j] = 0.0
-            for k in range(rank):
-                direction[j] += inverse[j, k] * columns[k, arm]
-        shrink = added / (1 + added * g)
-        for j in range(rank):
-            for k in range(rank):
-                inverse[j, k] = (1 + added) * (inverse[j, k] - shrink * direction[j] * direction[k])
-        np.dot(direction, columns, along)
-        for i in range(count):
-            leverage[i] = (1 + added) * (leverage[i] - shrink * along[i] * along[i])
+        _reweigh(columns, inverse, leverage, arm, added, direction, along)
+
+
+@njit(cache=True, nogil=True)
+def _first_lowest(leverage: Floats, support: Ints, tie: float) -> tuple[int, float]:
+    lowest, slot = np.inf, -1
+    for s in range(len(support)):
+        lowest = min(lowest, leverage[support[s]])
+    for s in range(len(support)):
+        if leverage[support[s]] <= lowest + tie and (slot < 0 or support[s] < support[slot]):
+            slot = s
+    return slot, lowest
+
+
+@njit(cache=True, nogil=True)
+def _reweigh(
+    columns: Floats,
+    inverse: Floats,
+    leverage: Floats,
+    arm: int,
+    added: float,
+    direction: Floats,
+    along: Floats,
+) -> None:
+    """Sherman–Morrison for weight added to one arm. `direction` and `along` are scratch."""
+    rank, count = columns.shape
+    for j in range(rank):
+        direction[j] = 0.0
+        for k in range(rank):
+            direction[j] += inverse[j, k] * columns[k, arm]
+    shrink = added / (1 + added * leverage[arm])
+    for j in range(rank):
+        for k in range(rank):
+            inverse[j, k] = (1 + added) * (inverse[j, k] - shrink * direction[j] * direction[k])
+    np.dot(direction, columns, along)
+    for i in range(count):
+        leverage[i] = (1 + added) * (leverage[i] - shrink * along[i] * along[i])

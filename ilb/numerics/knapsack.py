@@ -22,8 +22,7 @@ def hardest_choices(
     targets = level * floor**2 - rates * floor - contexts * step
     rest = np.zeros((contexts + 1, len(rates)))
     for c in range(contexts - 1, -1, -1):
-        for r in range(len(rates)):
-            rest[c, r] = rest[c + 1, r] + (variances[c] - rates[r] * gaps[c]).max()
+        rest[c] = rest[c + 1] + np.array([(variances[c] - rate * gaps[c]).max() for rate in rates])
     gap, variance, trail = np.zeros(1), np.zeros(1), []
     for c in range(contexts):
         size = len(gap)

@@ -5,6 +5,7 @@ from scipy.linalg import solve_triangular
 
 from ilb.numerics.allocation import Allocation
 from ilb.numerics.arrays import Floats
+from ilb.numerics.linalg import thin_svd
 
 
 def spanning(features: Floats, mass: Floats) -> Floats:
@@ -12,9 +13,8 @@ def spanning(features: Floats, mass: Floats) -> Floats:
     flat = (features * np.sqrt(mass / features.shape[1])[:, None, None]).reshape(-1, features.shape[2])
     scale = np.linalg.norm(flat, axis=0)
     scale[scale == 0] = 1.0
-    _, values, basis = np.linalg.svd(flat / scale, full_matrices=False)
-    kept = values > 1e-10 * values[0]
-    return (features / scale) @ (basis[kept].T / values[kept])
+    _, values, basis = thin_svd(flat / scale)
+    return (features / scale) @ (basis.T / values)
 
 
 def whitener(features: Floats, mass: Floats, design: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """Linear programs with many rows and few variables, on OR-Tools' GLOP."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.optimize import linprog
@@ -21,38 +23,44 @@ except ImportError as error:
 
 # Rows are expected to be scaled so that a violation this small does not matter.
 TOLERANCE = 1e-7
+# The rows that join a working set at a time, for each variable.
+ADDED = 3
 INFEASIBLE = 2  # SciPy's status
 
 
 def minimize(cost: Floats, rows: Floats, limits: Floats, lower: Floats, start: Ints) -> Floats | None:
     """Minimise cost·x subject to rows·x ≤ limits and x ≥ lower.
 
-    Solves with the rows in `start`, then adds the most violated until none is left. The program must
-    be bounded on `start`. Returns None if it is infeasible.
+    The program must be bounded on the rows in `start`. Returns None if it is infeasible.
     """
-    working = np.zeros(len(rows), dtype=bool)
-    working[start] = True
-    while True:
-        x = _glop(cost, rows[working], limits[working], lower)
-        if x is None:
-            return _highs(cost, rows, limits, lower)
+    x = by_working_set(partial(_glop, cost, lower=lower), rows, limits, start, TOLERANCE)
+    return _highs(cost, rows, limits, lower) if x is None else x
+
+
+def by_working_set(
+    solve: Callable[..., Floats | None], rows: Floats, limits: Floats, start: Ints, tolerance: float
+) -> Floats | None:
+    """Few rows bind, so `solve(rows, limits)` gets those in `start`, then the most violated in turns."""
+    working = np.bincount(start, minlength=len(rows)) > 0
+    while (x := solve(rows[working], limits[working])) is not None:
         violation = rows @ x - limits
-        violated = np.flatnonzero((violation > TOLERANCE) & ~working)
+        violated = np.flatnonzero((violation > tolerance) & ~working)
         if not len(violated):
-            return x
-        working[violated[np.argsort(-violation[violated], kind="stable")[: 3 * len(cost)]]] = True
+            break
+        working[violated[np.argsort(-violation[violated], kind="stable")[: ADDED * len(x)]]] = True
+    return x
 
 
 def _glop(cost: Floats, rows: Floats, limits: Floats, lower: Floats) -> Floats | None:
     """None unless GLOP reports an optimum and the residuals bear it out."""
-    height, width = rows.shape
+    count, width = rows.shape
     matrix = csr_matrix(
-        (rows.ravel(), np.tile(np.arange(width, dtype=np.int32), height), np.arange(0, rows.size + 1, width)),
+        (rows.ravel(), np.tile(np.arange(width, dtype=np.int32), count), np.arange(0, rows.size + 1, width)),
         shape=rows.shape,
     )
     model = ortools.ModelBuilderHelper()
     model.fill_model_from_sparse_data(
-        lower, np.full(width, np.inf), cost, np.full(height, -np.inf), limits, matrix
+        lower, np.full(width, np.inf), cost, np.full(count, -np.inf), limits, matrix
     )
     solver = ortools.ModelSolverHelper("glop")
     # These programs are small, dense and already scaled: presolve only costs time.

@@ -48,14 +48,11 @@ class Arrivals:
         if not (n := self.told.sum()):
             return ""
         if (k := _unlikely(self.taken / n, self.expected / n, n)) is not None:
-            found = (
-                f"action {k} has {self.taken[k]:,.0f} outcomes where its"
-                f" probabilities make {self.expected[k]:,.0f}"
-            )
-            return f"The certificate is withheld, as {found}. {ADVICE}"
-        if found := self._uneven_contexts(self.told / n, n):
-            return f"The certificate is withheld, as {found}. {ADVICE}"
-        return ""
+            due = f"{self.expected[k]:,.0f}"
+            found = f"action {k} has {self.taken[k]:,.0f} outcomes where its probabilities make {due}"
+        else:
+            found = self._uneven_contexts(self.told / n, n)
+        return found and f"The certificate is withheld, as {found}. {ADVICE}"
 
     def _uneven_contexts(self, shares: Floats, n: float) -> str:
         values, exact = self.contexts.values, self.contexts.exact
@@ -99,7 +96,7 @@ def _unlikely(seen: Floats, due: Floats, n: float) -> int | None:
     It holds without replacement.
     """
     seen, due = np.clip(seen, 0, 1), np.clip(due, 1e-15, 1 - 1e-15)
-    surprise = n * (rel_entr(seen, due) + rel_entr(1 - seen, 1 - due))
+    divergence = n * (rel_entr(seen, due) + rel_entr(1 - seen, 1 - due))
     # Probabilities are checked to six digits, which 10¹⁵ samples would tell apart.
-    surprise[np.abs(seen - due) < 1e-6] = 0.0
-    return int(surprise.argmax()) if surprise.max() > math.log(2 * len(seen) / LEVEL) else None
+    divergence[np.abs(seen - due) < 1e-6] = 0.0
+    return int(divergence.argmax()) if divergence.max() > math.log(2 * len(seen) / LEVEL) else None

@@ -1,7 +1,5 @@
-"""The anytime test: bet against each rival's lead over the leader. docs/pac-methods.md has the proof."""
+"""The bet against a rival's lead over the leader, and what it wins. docs/pac-methods.md has the proof."""
 
-import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +7,6 @@ from numba import njit, vectorize
 
 from ilb.numerics.arrays import Bools, Floats, Ints
 from ilb.pac.contexts import grown
-from ilb.pac.oracle import Found, Oracle, policy_sums
-from ilb.pac.policies import Policy
 
 # The stakes γ reach down to what 10¹⁵ samples could use. Saved states rely on these values.
 STAKES = np.concatenate([[0.8], 0.5 ** np.arange(1, 37)])
@@ -19,11 +15,13 @@ _SHARES[0] = 0.1  # the boldest stake suits only rewards that are nearly noisele
 _SHARES /= _SHARES.sum()
 # One outcome may take this much of what a stake leaves unbet.
 EXPOSURE = 0.75
-# How many settled rivals an oracle search may exclude, for each stake that it tries.
-_EXCLUSIONS = 24
+# The gaps that a bet may assume. Saved states rely on these values.
+GAPS = 0.5 ** np.arange(1, 41)
+# The best single bet gives a safe bound. Newton's steps on the average lower it for the closest rivals.
+_STEPS, _REFINED = 4, 256
 
 
-class Ledger(NamedTuple):
+class Tallies(NamedTuple):
     """An entry per batch and context; all but `rows` have a column per action. Rewards are scaled.
 
     `spreads` are sums of squared deviations from the mean reward. `unknown` counts outcomes that never came.
@@ -40,13 +38,51 @@ class Ledger(NamedTuple):
     @classmethod
     def plain(
         cls, rows: Ints, probabilities: Floats, baselines: Floats, counts: Floats, totals: Floats
-    ) -> "Ledger":
+    ) -> "Tallies":
         """As format 1 kept it. Without their spread, rewards count as if each were 0 or 1."""
         return cls(rows, probabilities, baselines, counts, totals, np.full(counts.shape, np.inf), 0 * counts)
 
+    @property
+    def rounds(self) -> float:
+        return float(self.counts.sum() + self.unknown.sum())
+
+    def part(self, entries: slice | Bools) -> "Tallies":
+        return Tallies(self.rows[entries], *(column[entries] for column in self[1:]))
+
+
+class Bets(NamedTuple):
+    """For each rival and each assumed gap, the log wealth and the sum of the stakes over the `rounds`."""
+
+    won: Floats
+    staked: Floats
+    rounds: float
+    shares: Floats
+
+    def evidence(self, leads: Floats) -> tuple[Floats, Floats]:
+        """The log of the average wealth against each rival's having this lead, and its slope."""
+        fair = 1 - self.staked / max(self.rounds, 1) * leads[:, None]
+        logs = self.won + np.log(self.shares) - self.rounds * np.log(fair)
+        top = logs.max(axis=1)
+        parts = np.exp(logs - top[:, None])
+        total = parts.sum(axis=1)
+        return top + np.log(total), (parts * self.staked / fair).sum(axis=1) / total
+
+    def refuted(self, threshold: float) -> Floats:
+        """For each rival, the least lead at which the log of the average wealth reaches the threshold."""
+        if not self.rounds:
+            return np.ones(len(self.won))
+        growth = np.minimum((self.won + np.log(self.shares) - threshold) / self.rounds, 50.0)
+        leads = np.clip((-np.expm1(growth) * self.rounds / self.staked).min(axis=1), -1, 1)
+        top = np.argsort(-leads, kind="stable")[:_REFINED]
+        closest = self._replace(won=self.won[top], staked=self.staked[top])
+        for _ in range(_STEPS):
+            found, slope = closest.evidence(leads[top])
+            leads[top] = np.maximum(leads[top] - np.maximum(found - threshold, 0) / slope, -1)
+        return leads
+
 
 class Wealth:
-    """The log wealth won in each context against each action, at each stake. A cache of the ledger."""
+    """The log wealth won in each context against each action, at each stake. A cache of the tallies."""
 
     def __init__(self, noise: float) -> None:
         self._noise = noise
@@ -54,10 +90,10 @@ class Wealth:
         self._leader = np.zeros(0, dtype=np.int64)
         self._entries = 0
 
-    def against(self, ledger: Ledger, leader: Ints, samples: int) -> Floats:
-        actions = ledger.counts.shape[1]
+    def against(self, tallies: Tallies, leader: Ints, samples: float) -> Floats:
+        actions = tallies.counts.shape[1]
         # Smaller stakes cannot have won anything yet; leaving them out only saves time.
-        spread = samples / ledger.probabilities[ledger.probabilities > 0].min() * (0.25 + self._noise**2)
+        spread = samples / tallies.probabilities[tallies.probabilities > 0].min() * (0.25 + self._noise**2)
         stakes = STAKES[: max(int((STAKES**2 * spread >= 1).sum()), 3)]
         if self._logs.shape[2] != len(stakes):
             self._logs, self._entries = np.zeros((0, actions, len(stakes))), 0
@@ -65,108 +101,38 @@ class Wealth:
         changed = np.ones(len(leader), dtype=bool)
         changed[: len(self._leader)] = self._leader != leader[: len(self._leader)]
         self._logs[changed] = 0.0
-        _settle(self._logs, *ledger, leader, changed, self._entries, stakes, self._noise)
-        self._leader, self._entries = leader, len(ledger.rows)
+        # The new entries, and all those of the contexts in which the leader's action has changed.
+        due = changed[tallies.rows] | (np.arange(len(tallies.rows)) >= self._entries)
+        settle(self._logs, tallies.part(due), leader, stakes, self._noise)
+        self._leader, self._entries = leader, len(tallies.rows)
         return self._logs
 
 
-def settled(ledger: Ledger, leader: Ints, stakes: Floats, noise: float) -> Floats:
-    """The log wealth that these entries win in each context against each action, at each stake."""
-    logs = np.zeros((len(leader), ledger.counts.shape[1], len(stakes)))
-    _settle(logs, *ledger, leader, np.ones(len(leader), dtype=bool), 0, stakes, noise)
-    return logs
+def stake_numbers(variances: Floats, gaps: int) -> Ints:
+    """For each variance and each of the first `gaps`, the one of STAKES that is nearest to gap / variance."""
+    halvings = np.rint(np.log2(np.maximum(variances, GAPS[-1]) / GAPS[0])).astype(np.int64)
+    return np.clip(halvings[:, None] + np.arange(gaps), 0, len(STAKES) - 1)
 
 
-def union(oracle: Oracle, delta: float) -> float:
-    """The surprise that refutes a lead: log((|Π| − 1)/δ), as it covers the policies other than the best."""
-    return oracle.log_size + math.log1p(-min(math.exp(-oracle.log_size), 0.5)) - math.log(delta)
-
-
-def refuted(wealth: Floats, samples: float, surprise: float, mixed: bool = False) -> Floats:
-    """For each stake, the least lead of a rival that this log wealth refutes, but for a chance of
-    e^−surprise.
+def refuted(wealth: Floats, samples: float, threshold: float, mixed: bool = False) -> Floats:
+    """For each stake, the least lead of a rival that this log wealth refutes at this threshold.
 
     With `mixed` stakes, `samples` counts each round as its share of the stake.
     """
     size = wealth.shape[-1]
-    growth = (wealth - surprise + np.log(_SHARES[:size])) / samples
+    growth = (wealth - threshold + np.log(_SHARES[:size])) / samples
     if mixed:
         # 1 + x ≤ eˣ, which costs little and holds for every share.
         return -growth / STAKES[:size]
     return -np.expm1(np.minimum(growth, 50.0)) / STAKES[:size]
 
 
-def certify(
-    oracle: Oracle,
-    logs: Floats,
-    leader: Policy,
-    samples: float,
-    delta: float,
-    goal: float,
-    mixed: bool = False,
-) -> float:
-    """A bound on the leader's scaled gap: the largest lead over it that some rival has not had refuted."""
-    stakes, surprise = STAKES[: logs.shape[2]], union(oracle, delta)
-
-    def leads(wealth: Floats) -> Floats:
-        return refuted(wealth, samples, surprise, mixed)
-
-    if oracle.listed:
-        # Only a format-1 state comes here.
-        return float(leads(oracle.values(logs))[oracle.members != leader].min(axis=1).max())
-
-    own = oracle.act(leader)
-
-    def rivals(k: int) -> Iterator[Found]:
-        # Unless no other context can arrive, a policy that has agreed with the leader so far is a rival.
-        found = oracle.ranked(-logs[:, :, k])
-        return (f for f in found if not (oracle.excludes and np.array_equal(f.actions, own)))
-
-    # The head of each search bounds every rival that it has not passed, and those it has are known exactly.
-    searches = [rivals(k) for k in range(len(stakes))]
-    heads, passed = np.zeros(len(stakes)), -math.inf
-
-    def advance(k: int) -> None:
-        nonlocal passed
-        found = next(searches[k], None)
-        heads[k] = -math.inf
-        if found is not None:
-            bounds = leads(policy_sums(found.actions[None], logs)[0])
-            heads[k], passed = bounds[k], max(passed, bounds.min())
-
-    for k in range(len(stakes)):
-        advance(k)
-    for _ in range(_EXCLUSIONS * oracle.excludes):
-        if passed > goal or heads.min() <= goal:
-            break
-        # At smaller stakes the unsettled rivals are those close to the leader, and these are few.
-        best = int(heads.argmin())
-        for k in range(best, min(best + 4, len(stakes))):
-            advance(k)
-    return max(passed, float(heads.min()))
-
-
 @njit(cache=True, nogil=True)
-def _settle(
-    logs: Floats,
-    rows: Ints,
-    probabilities: Floats,
-    baselines: Floats,
-    counts: Floats,
-    totals: Floats,
-    spreads: Floats,
-    unknown: Floats,
-    leader: Ints,
-    changed: Bools,
-    start: int,
-    stakes: Floats,
-    noise: float,
-) -> None:
-    """Add the new entries, and all those of the contexts in which the leader's action has changed."""
+def settle(logs: Floats, tallies: Tallies, leader: Ints, stakes: Floats, noise: float) -> None:
+    """Add to `logs` what these entries win in each context against each action, at each stake."""
+    rows, probabilities, baselines, counts, totals, spreads, unknown = tallies
     for i in range(len(rows)):
         c = rows[i]
-        if i < start and not changed[c]:
-            continue
         b, p, n = leader[c], probabilities[i], counts[i]
         lost = unknown[i]
         everyone = n.sum() + lost.sum()

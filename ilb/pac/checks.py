@@ -1,54 +1,54 @@
 """Checks of single settings. Each returns the value as a plain Python number."""
 
 import math
-from functools import lru_cache
-from typing import Annotated, Any
+from numbers import Real
+from typing import Any
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
 
-from ilb.errors import InputError, require
+from ilb.errors import require
 from ilb.numerics.arrays import Floats, frozen_floats
 
 # Counts stay exact in floating point below this.
 MAX_SAMPLES = 10**15
 # Room is left below the largest float for sums.
 _LARGEST = 1e300
-_WORDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+_WORDS = {"[": "at least", "(": "above", "]": "at most", ")": "below"}
 
 
 def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf, ends: str = "[]") -> float:
     """A finite number in an interval; `ends` says which of its ends are open, as in "(]"."""
-    ends_at = {"ge" if ends[0] == "[" else "gt": low, "le" if ends[1] == "]" else "lt": high}
-    limits = {kind: end for kind, end in ends_at.items() if math.isfinite(end)}
-    try:
-        return _adapter(**limits).validate_python(_plain(value))
-    except ValidationError as error:
-        bounds = " and ".join(f"{_WORDS[kind]} {end:g}" for kind, end in limits.items())
-        wanted = f"a finite number {bounds}".strip()
-        raise InputError(f"{name} must be {wanted}, not {value!r:.60}") from error
+    inside = _is_finite(value) and low <= value <= high
+    if not inside or (value == low and ends[0] == "(") or (value == high and ends[1] == ")"):
+        limits = (
+            _WORDS[end] + f" {at:g}" for end, at in zip(ends, (low, high), strict=True) if _is_finite(at)
+        )
+        require(
+            False, f"{name} must be a finite number {' and '.join(limits)}".strip() + f", not {value!r:.60}"
+        )
+    return float(value)
 
 
 def whole(value: Any, name: str, low: int, high: int = MAX_SAMPLES) -> int:
-    try:
-        # Whole floats pass, as YAML reads 1e6 as one.
-        _adapter().validate_python(_plain(value))
-        if value == int(value) and low <= int(value) <= high:
-            return int(value)
-    except ValidationError:
-        pass
-    raise InputError(f"{name} must be a whole number from {low} to {high:,}, not {value!r:.60}")
+    # Whole floats pass, as YAML reads 1e6 as one.
+    inside = _is_finite(value) and value == int(value) and low <= value <= high
+    require(inside, f"{name} must be a whole number from {low} to {high:,}, not {value!r:.60}")
+    return int(value)
 
 
-def _plain(value: Any) -> Any:
-    """pydantic would take NumPy's True for 1."""
-    return value.item() if isinstance(value, np.generic) else value
+def _is_finite(value: Any) -> bool:
+    return (
+        isinstance(value, Real) and not isinstance(value, bool) and abs(np.asarray(value).item()) < _LARGEST
+    )
 
 
-@lru_cache
-def _adapter(**limits: Any) -> TypeAdapter[float]:
-    bounded = {"gt": -_LARGEST, "lt": _LARGEST} | limits
-    return TypeAdapter(Annotated[float, Field(strict=True, allow_inf_nan=False, **bounded)])
+def checked_features(value: Any, shape: tuple[int, ...]) -> Floats:
+    features = frozen_floats(value, "features", 3)
+    require(
+        features.shape[:2] == shape and features.size,
+        f"features must have shape [{shape[0]} contexts, {shape[1]} actions, d]",
+    )
+    return features
 
 
 def interval(value: Any, name: str) -> tuple[float, float]:

@@ -1,9 +1,9 @@
 """The complexities ρ and ρ_lin of an instance, each bracketed between a design and a dual point."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 
+import joblib
 import numpy as np
 
 from ilb.errors import NotApplicable
@@ -16,7 +16,7 @@ from ilb.pac.instance import PacInstance
 from ilb.pac.oracle import disagreement_scores, relative, totals
 from ilb.pac.policies import AllPolicies
 
-_cache: dict[bytes, tuple[float | None, float | None]] = {}
+_cache: dict[str, tuple[float | None, float | None]] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +43,8 @@ class Comparisons:
 
     def __init__(self, instance: PacInstance) -> None:
         self.instance, self.possible = instance, instance.context_probabilities > 0
-        self.mass, self.best = (
-            instance.context_probabilities[self.possible],
-            instance.best_actions[self.possible],
-        )
+        self.mass = instance.context_probabilities[self.possible]
+        self.best = instance.best_actions[self.possible]
         self.lost = -self.mass[:, None] * relative(instance.means[self.possible], self.best)
         self.trivial = isinstance(instance.policies, AllPolicies)
         if self.trivial:
@@ -189,7 +187,9 @@ def rho_values(instance: PacInstance, epsilon: float) -> tuple[float | None, flo
 
     Where the bracket stays wider, as for a large trivial class, its lower end: that never flatters a ratio.
     """
-    key = _fingerprint(instance, epsilon)
+    oracle = instance.oracle()
+    policies = oracle.table if oracle.listed else isinstance(instance.policies, AllPolicies)
+    key = joblib.hash((epsilon, instance.context_probabilities, instance.means, instance.features, policies))
     if key not in _cache:
         values: list[float | None] = []
         for complexity in rho, rho_lin:
@@ -203,15 +203,3 @@ def rho_values(instance: PacInstance, epsilon: float) -> tuple[float | None, flo
             _cache.clear()
         _cache[key] = values[0], values[1]
     return _cache[key]
-
-
-def _fingerprint(instance: PacInstance, epsilon: float) -> bytes:
-    oracle = instance.oracle()
-    policies = oracle.table if oracle.listed else isinstance(instance.policies, AllPolicies)
-    features = [] if instance.features is None else instance.features
-    digest = hashlib.sha256()
-    for part in map(
-        np.asarray, (epsilon, instance.context_probabilities, instance.means, features, policies)
-    ):
-        digest.update(repr(part.shape).encode() + part.tobytes())
-    return digest.digest()

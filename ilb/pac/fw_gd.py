@@ -14,7 +14,7 @@ from ilb.numerics.arrays import Floats, Ints
 from ilb.pac.oracle import Found, Oracle, disagreement_scores, totals
 from ilb.pac.policies import Policy
 
-# The confidence width is proved for γ up to this.
+# The threshold width is proved for γ up to this.
 MAX_GAMMA = 1 / 8
 # The share of uniform play, in the role of the paper's η.
 _EXPLORATION = 0.02
@@ -22,7 +22,7 @@ _EXPLORATION = 0.02
 _NARROWING = 4
 
 
-class Solution(NamedTuple):
+class RoundDesign(NamedTuple):
     support: list[Policy]
     # λ ⊙ γ, which defines the design in any context.
     weights: Floats
@@ -58,16 +58,16 @@ class FrankWolfe:
         gaps: Floats,
         start: dict[Policy, float],
         accuracy: float,
-        confidence: float,
+        threshold: float,
     ) -> None:
-        self.oracle, self.gaps, self.accuracy, self.confidence = oracle, gaps, accuracy, confidence
+        self.oracle, self.gaps, self.accuracy, self.threshold = oracle, gaps, accuracy, threshold
         self.anchor, self.support = oracle.act(anchor), list(start)
         self.actions = oracle.acts(self.support)
         self.margins = self._margins(np.array(list(start.values())))
         self.duals = np.ones(len(start))
         self.excluded = oracle.identities([anchor, *start])
 
-    def solve(self, tolerance: float, max_iterations: int) -> Solution:
+    def solve(self, tolerance: float, max_iterations: int) -> RoundDesign:
         vertex, iterations = _Vertex(math.inf, MAX_GAMMA, None), 0
         if not self.support:
             self._extend([self._vertex(MAX_GAMMA, self._correct(tolerance), -math.inf)])
@@ -76,18 +76,15 @@ class FrankWolfe:
             samples = (1 + tolerance / 2) * self._correct(tolerance / 4)
             tried = self._descend(vertex.gamma, samples)
             vertex = min(tried, key=lambda v: v.gradient)
-            if (
-                vertex.found is None
-                or iterations == max_iterations
-                or not self._extend([vertex, *tried[-2:]])
-            ):
+            ended = vertex.found is None or iterations == max_iterations
+            if ended or not self._extend([vertex, *tried[-2:]]):
                 break
         # The primal, not the dual, sets n, so an unconverged run takes more samples and never too few.
         while vertex.found is not None and samples < 1e18:
             samples *= 1 + max(tolerance, 0.05)
             vertex = min(self._descend(vertex.gamma, samples), key=lambda v: v.gradient)
         vertex = vertex._replace(gamma=self._narrowest(vertex.gamma, samples))
-        rate = self.confidence / samples
+        rate = self.threshold / samples
         gradient = self.gammas * self.variances + rate / self.gammas - (self.margins - self.accuracy)
         primal = self._vertex(vertex.gamma, samples, gradient.max() if self.support else 0.0).gradient
         # h(λ, γ, n) is the λ-weighted gradient.
@@ -95,7 +92,7 @@ class FrankWolfe:
         if self.support:
             lambdas = self.weights / self.gammas
             gap = max(float((primal * lambdas.sum() - lambdas @ gradient) / (lambdas @ self.margins)), 0.0)
-        return Solution(self.support, self.weights, self.gammas, vertex.gamma, samples, gap, iterations)
+        return RoundDesign(self.support, self.weights, self.gammas, vertex.gamma, samples, gap, iterations)
 
     def _narrowest(self, gamma: float, samples: float) -> float:
         """Once n is fixed, the γ₀ with the least width outside the support.
@@ -107,7 +104,7 @@ class FrankWolfe:
         for _ in range(_NARROWING):
             # The largest width is convex in γ₀, so the best γ₀ of the policy that has it points the way.
             variance = max(float(totals(widest.found.actions, self.spread)), 1e-300)
-            aim = min(math.sqrt(self.confidence / (variance * samples)), MAX_GAMMA)
+            aim = min(math.sqrt(self.threshold / (variance * samples)), MAX_GAMMA)
             if abs(math.log(aim / widest.gamma)) < 0.1:
                 break
             tries = (
@@ -135,12 +132,12 @@ class FrankWolfe:
         self.spread = disagreement_scores(per_action, self.anchor)
         self.variances = pair_variances(self.actions, self.anchor, per_action)
         self.gammas = np.minimum(self.margins / (2 * np.maximum(self.variances, 1e-300)), MAX_GAMMA)
-        needs = self.confidence / (self.gammas * (self.margins - self.gammas * self.variances))
-        return float(needs.max()) if self.support else 2 * self.confidence / (MAX_GAMMA * self.accuracy)
+        needs = self.threshold / (self.gammas * (self.margins - self.gammas * self.variances))
+        return float(needs.max()) if self.support else 2 * self.threshold / (MAX_GAMMA * self.accuracy)
 
     def _vertex(self, gamma: float, samples: float, above: float) -> _Vertex:
         """Outside the support the gradient in λ is linear in a policy's actions, so the oracle finds it."""
-        fixed = self.confidence / (gamma * samples)
+        fixed = self.threshold / (gamma * samples)
         found = self.oracle.best_outside(gamma * self.spread - self.gaps / 4, self.excluded, above - fixed)
         return _Vertex(above if found is None else found.value + fixed, gamma, found)
 
@@ -148,7 +145,7 @@ class FrankWolfe:
         """Descend in log γ₀, halving the step once the slope turns, until no gradient is above εₗ."""
         tried, stride, previous, turned = [self._vertex(gamma, samples, self.accuracy)], 0.2, 0.0, False
         while (found := tried[-1].found) is not None and stride > 0.04 and len(tried) < 60:
-            slope = float(totals(found.actions, self.spread)) - self.confidence / (gamma**2 * samples)
+            slope = float(totals(found.actions, self.spread)) - self.threshold / (gamma**2 * samples)
             turned |= slope * previous < 0
             stride, previous = stride * (0.5 if turned else 1.5), slope
             if gamma == MAX_GAMMA and slope < 0:

@@ -14,7 +14,7 @@ from ilb.pac.oracle import Oracle
 from ilb.pac.problem import PacProblem
 
 
-class Agnostic:
+class AgnosticGeometry:
     # Rewards are centred on the middle of their range, which leaves every comparison unbiased.
     centre = 0.5
 
@@ -39,7 +39,7 @@ class Agnostic:
         return (self.oracle.table[policies][:, rows] == actions) / design[rows, actions]
 
 
-class Linear:
+class LinearGeometry:
     def __init__(self, oracle: Oracle, spread: float, problem: PacProblem) -> None:
         if problem.features is None:
             raise NotApplicable("the linear setting needs features and the exact context distribution")

@@ -9,7 +9,7 @@ import numpy as np
 
 from ilb.errors import require
 from ilb.numerics.arrays import Floats, Ints, frozen_floats
-from ilb.pac.checks import distribution, interval, number
+from ilb.pac.checks import checked_features, distribution, interval, number
 from ilb.pac.contexts import KnownContexts
 from ilb.pac.oracle import Oracle, relative, totals
 from ilb.pac.policies import Policy, PolicyClass
@@ -67,11 +67,7 @@ class PacInstance:
         else:
             clean["noise"] = number(self.noise, "noise", 0)
         if self.features is not None:
-            clean["features"] = features = frozen_floats(self.features, "features", 3)
-            require(
-                features.shape[:2] == shape and features.size,
-                f"features must have shape [{shape[0]} contexts, {shape[1]} actions, d]",
-            )
+            clean["features"] = features = checked_features(self.features, shape)
             require(is_linear(means, features), "the mean rewards must be linear in the features")
         for name, value in clean.items():
             object.__setattr__(self, name, value)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,11 @@ def _check_size(**sizes: int) -> None:
 def _shuffled(table: np.ndarray, actions: int, rng: np.random.Generator) -> PolicyTable:
     # Algorithms start from the first policy and break ties towards it, so it must not always be the best.
     return PolicyTable(rng.permutation(table), actions)
+
+
+def _arms(means: Any, rng: np.random.Generator, **more: Any) -> PacInstance:
+    """One context, and a constant policy for each action."""
+    return PacInstance([1.0], [means], _shuffled(np.arange(len(means))[:, None], len(means), rng), **more)
 
 
 @dataclass(frozen=True)
@@ -94,8 +99,7 @@ class Decoy:
         whole(self.actions, "actions", 2, 1024)
 
     def sample(self, rng: np.random.Generator) -> PacInstance:
-        means = [[0.6, 0.58] + [0.1] * (self.actions - 2)]
-        return PacInstance([1.0], means, _shuffled(np.arange(self.actions)[:, None], self.actions, rng))
+        return _arms([0.6, 0.58] + [0.1] * (self.actions - 2), rng)
 
 
 @dataclass(frozen=True)
@@ -116,9 +120,12 @@ class Clicks:
         whole(self.rivals, "rivals", 1, 511)
         whole(self.others, "others", 0, 512)
 
+    @property
+    def rates(self) -> list[float]:
+        return [self.best] + [self.rate] * self.rivals + [self.low] * self.others
+
     def sample(self, rng: np.random.Generator) -> PacInstance:
-        rates = [self.best] + [self.rate] * self.rivals + [self.low] * self.others
-        return PacInstance([1.0], [rates], _shuffled(np.arange(len(rates))[:, None], len(rates), rng))
+        return _arms(self.rates, rng)
 
 
 @dataclass(frozen=True)
@@ -151,8 +158,7 @@ class NearRivals:
         number(self.gap, "gap", 0, 1, "(]")
 
     def sample(self, rng: np.random.Generator) -> PacInstance:
-        means = [[0.5 + self.gap / 2] + [0.5 - self.gap / 2] * self.rivals]
-        return PacInstance([1.0], means, _shuffled(np.arange(self.rivals + 1)[:, None], self.rivals + 1, rng))
+        return _arms([0.5 + self.gap / 2] + [0.5 - self.gap / 2] * self.rivals, rng)
 
 
 @dataclass(frozen=True)
@@ -200,5 +206,4 @@ class Soare:
     def sample(self, rng: np.random.Generator) -> PacInstance:
         basis = np.eye(self.d or 5)
         arms = np.vstack([basis, math.cos(self.angle) * basis[0] + math.sin(self.angle) * basis[1]])
-        policies = _shuffled(np.arange(len(arms))[:, None], len(arms), rng)
-        return PacInstance([1.0], [2 * arms[:, 0]], policies, noise=1.0, mean_range=(0, 2), features=[arms])
+        return _arms(2 * arms[:, 0], rng, noise=1.0, mean_range=(0, 2), features=[arms])

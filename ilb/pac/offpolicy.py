@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilb.numerics.arrays import Floats, Ints
-from ilb.pac.betting import EXPOSURE, STAKES, Ledger, refuted, winnings
+from ilb.pac.betting import EXPOSURE, STAKES, Tallies, refuted, winnings
 
 # A log is staked at these shares of the stake on assigned outcomes, as halvings, since it is noisier.
 HALVINGS = (0, 3, 6, 9)
@@ -24,9 +24,12 @@ class History(NamedTuple):
     rewards: Floats
     counts: Floats
 
-    @classmethod
-    def empty(cls) -> "History":
-        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0), np.zeros(0))
+    @property
+    def rounds(self) -> int:
+        return int(self.counts.sum())
+
+
+NO_HISTORY = History(*np.zeros((2, 0), np.int64), *np.zeros((3, 0)))
 
 
 def history_against(history: History, leader: Ints, actions: int, stakes: Floats) -> Floats:
@@ -45,23 +48,21 @@ def history_against(history: History, leader: Ints, actions: int, stakes: Floats
     return logs
 
 
-def value_interval(ledger: Ledger, history: History, policy: Ints, surprise: float) -> tuple[float, float]:
-    """Bounds on the value of the policy that takes these actions, each false with chance e^−surprise."""
-    entries, action = np.arange(len(ledger.rows)), policy[ledger.rows]
-    chance, guess, counts, totals, spreads, unknown = (column[entries, action] for column in ledger[1:])
-    everyone = ledger.counts.sum(axis=1) + ledger.unknown.sum(axis=1)
+def value_interval(tallies: Tallies, history: History, policy: Ints, threshold: float) -> tuple[float, float]:
+    """Bounds on the value of the policy that takes these actions, each false with chance e^−threshold."""
+    entries, action = np.arange(len(tallies.rows)), policy[tallies.rows]
+    own = Tallies(tallies.rows, *(column[entries, action] for column in tallies[1:]))
+    everyone = tallies.counts.sum(axis=1) + tallies.unknown.sum(axis=1)
     followed = history.weights * (history.actions == policy[history.rows])
-    samples, logged = float(everyone.sum()), float(history.counts.sum())
+    samples, logged = float(everyone.sum()), history.rounds
     if not samples + logged:
         return 0.0, 1.0
     halvings = HALVINGS if samples and logged else HALVINGS[:1]
-    sides = ((guess, totals, history.rewards), (1 - guess, counts - totals, 1 - history.rewards))
+    losses = own._replace(baselines=1 - own.baselines, totals=own.counts - own.totals)
     bounds = []
     # An upper bound on the reward is a lower bound on the loss.
-    for baseline, earned, rewards in sides:
-        assigned = np.array(
-            [_won(s, chance, baseline, counts, earned, spreads, unknown, everyone) for s in STAKES]
-        )
+    for side, rewards in (own, history.rewards), (losses, 1 - history.rewards):
+        assigned = np.array([_won(stake, side, everyone) for stake in STAKES])
         leads = []
         for halving in halvings:
             share = 0.5**halving
@@ -69,22 +70,14 @@ def value_interval(ledger: Ledger, history: History, policy: Ints, surprise: flo
                 history.counts @ np.log1p(share * stake * followed * rewards) for stake in STAKES
             ]
             total = samples + share * logged
-            leads.append(refuted(wealth, total, surprise + math.log(len(halvings)), len(halvings) > 1).min())
+            leads.append(refuted(wealth, total, threshold + math.log(len(halvings)), len(halvings) > 1).min())
         bounds.append(max(-min(leads), 0.0))
     return bounds[0], max(1 - bounds[1], bounds[0])
 
 
-def _won(
-    stake: float,
-    chance: Floats,
-    baseline: Floats,
-    counts: Floats,
-    totals: Floats,
-    spreads: Floats,
-    unknown: Floats,
-    everyone: Floats,
-) -> float:
+def _won(stake: float, own: Tallies, everyone: Floats) -> float:
     """The log wealth from staking on a doubly robust estimate of the value. An unknown reward counts as 0."""
+    _, chance, baseline, counts, totals, spreads, unknown = own
     guess = np.minimum(baseline, EXPOSURE * (1 - stake) / stake * chance / np.maximum(1 - chance, 1e-300))
     at_zero = stake * guess * (1 - 1 / chance)
     others = (everyone - counts - unknown) * np.log1p(stake * guess) + unknown * np.log1p(at_zero)

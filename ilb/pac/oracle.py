@@ -71,7 +71,7 @@ class Oracle:
     def act(self, policy: Policy, contexts: Contexts | None = None) -> Ints:
         """The policy's actions in these contexts, by default the known ones."""
         if contexts is None and self.listed:
-            return self.table[np.searchsorted(self._members, policy)]
+            return self.table[self.places([policy])[0]]
         contexts = self.known.values if contexts is None else contexts
         if not len(contexts):
             return np.zeros(0, dtype=np.int64)
@@ -89,11 +89,6 @@ class Oracle:
 
     def best(self, scores: Floats) -> Found:
         return next(self.ranked(scores))
-
-    def values(self, scores: Floats) -> Floats:
-        """Every listed policy's value under each of several scores [context, action, k]; k calls."""
-        self.calls += scores.shape[2]
-        return policy_sums(self.table, scores)
 
     def ranked(self, scores: Floats, above: float = -math.inf) -> Iterator[Found]:
         """The policies whose value exceeds `above`, best first, each once, with or without ties.
@@ -186,6 +181,15 @@ def disagreement_scores(per_action: Floats, anchor: Ints) -> Floats:
 def totals(actions: Ints, scores: Floats) -> Floats:
     """The value of each policy, given as a row of actions."""
     return scores[np.arange(len(scores)), actions].sum(axis=-1)
+
+
+def votes(actions: Ints, weights: Floats, width: int) -> Floats:
+    """For each context and action, the weight of the policies that take it."""
+    size = actions.shape[1]
+    cells = np.arange(size) * width + actions
+    return (
+        np.bincount(cells.ravel(), np.repeat(weights, size), size * width).astype(float).reshape(size, width)
+    )
 
 
 @njit(cache=True, nogil=True)

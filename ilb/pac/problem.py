@@ -7,7 +7,7 @@ import numpy as np
 
 from ilb.errors import InputError, require
 from ilb.numerics.arrays import Floats, frozen_floats, frozen_ints
-from ilb.pac.checks import MAX_SAMPLES, distribution, interval, number, whole
+from ilb.pac.checks import MAX_SAMPLES, checked_features, distribution, interval, number, whole
 from ilb.pac.policies import Contexts, PolicyClass
 
 
@@ -61,12 +61,8 @@ class PacProblem:
             clean["context_probabilities"] = mass
         if self.features is not None:
             require(self.knows_distribution, "features need context_probabilities")
-            clean["features"] = frozen_floats(self.features, "features", 3)
-            shape = (len(clean["contexts"]), self.policies.actions)
-            require(
-                clean["features"].shape[:2] == shape and clean["features"].size,
-                f"features must have shape [{shape[0]} contexts, {shape[1]} actions, d]",
-            )
+            shape = len(clean["contexts"]), self.policies.actions
+            clean["features"] = checked_features(self.features, shape)
             distinct = len(np.unique(clean["contexts"], axis=0))
             require(distinct == shape[0], "with features, each context must be listed once")
         for name, value in clean.items():
@@ -89,6 +85,10 @@ class PacProblem:
     def width(self) -> float:
         """The width of the range of mean rewards, and so the largest possible gap."""
         return self._range[1] - self._range[0]
+
+    @property
+    def scaled_epsilon(self) -> float:
+        return self.epsilon / self.width
 
     @property
     def scaled_noise(self) -> float:

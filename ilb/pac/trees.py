@@ -88,27 +88,6 @@ class Trees(PolicyClass):
 
         return grow(np.ones(len(rows), dtype=bool), root, left, right)
 
-    def coarse(self, rows: ArrayLike) -> Floats:
-        """The rows with one stand-in for all the values between two cuts, which no tree tells apart."""
-        table = self._rows(frozen_floats(rows, "rows", 2))
-        result = np.zeros(table.shape)
-        for j, cuts in enumerate(self.thresholds):
-            if len(cuts):
-                stand_ins = np.append(cuts, np.nextafter(cuts[-1], np.inf))
-                result[:, j] = stand_ins[np.searchsorted(cuts, table[:, j])]
-        return result
-
-    def describe(
-        self, policy: Policy, columns: Sequence[str] | None = None, actions: Sequence[str] | None = None
-    ) -> str:
-        """The tree as indented lines of `if` and `else`, with these names for the columns and actions."""
-        if not isinstance(policy, tuple | list):
-            return f"action {policy}" if actions is None else str(actions[policy])
-        column, cut, *branches = policy
-        name = f"x[{column}]" if columns is None else columns[column]
-        below, above = (self.describe(tree, columns, actions).replace("\n", "\n    ") for tree in branches)
-        return f"if {name} <= {repr(float(cut)).removesuffix('.0')}:\n    {below}\nelse:\n    {above}"
-
     def _rows(self, contexts: Contexts) -> Floats:
         rows, width = np.asarray(contexts), len(self.thresholds)
         require(rows.shape[1:] == (width,), f"these trees take contexts as rows of {width} numbers")
@@ -158,13 +137,7 @@ def _search(
     fixed, so rows are first summed by bin, and one pass over a pair of columns serves every root.
     """
     size, actions = starts[-1], scores.shape[1]
-    total, above = np.zeros(actions), np.zeros((size, actions))
-    for i in range(len(scores)):
-        for a in range(actions):
-            total[a] += scores[i, a]
-            for e in range(ends[i], ends[i + 1]):
-                above[questions[e], a] += scores[i, a]
-    _sum_downwards(above, starts)
+    total, above = _sums_above(ends, questions, starts, scores)
     # The best value of each question's two branches, and the question that each branch then asks.
     values, asked = np.empty((size, 2)), np.full((size, 2), -1)
     root, best = -1, total.max()
@@ -178,15 +151,7 @@ def _search(
     cursors = ends[:-1].copy()
     for j in range(len(starts) - 1):
         first, last = starts[j], starts[j + 1]
-        both = np.zeros((last - first, size, actions))
-        for i in range(len(scores)):
-            if cursors[i] < ends[i + 1] and questions[cursors[i]] < last:
-                cells, row = both[questions[cursors[i]] - first], scores[i]
-                for e in range(cursors[i], ends[i + 1]):
-                    cell = np.uint64(questions[e])
-                    for a in range(actions):
-                        cells[cell, a] += row[a]
-                cursors[i] += 1
+        both = _sums_by_bins(ends, questions, cursors, scores, first, last, size)
         for q in range(last - 1, first - 1, -1):
             _sum_downwards(both[q - first], starts[j:])
             for r in range(first, size if q + 1 < last else 0):
@@ -198,6 +163,36 @@ def _search(
         if values[q, 0] + values[q, 1] > best + slack:
             root, left, right, best = q, asked[q, 0], asked[q, 1], values[q, 0] + values[q, 1]
     return root, left, right
+
+
+@njit(cache=True, nogil=True)
+def _sums_above(ends: Ints, questions: Ints, starts: Ints, scores: Floats) -> tuple[Floats, Floats]:
+    """Each action's score in all rows, and in those above each cut."""
+    total, above = np.zeros(scores.shape[1]), np.zeros((starts[-1], scores.shape[1]))
+    for i in range(len(scores)):
+        for a in range(scores.shape[1]):
+            total[a] += scores[i, a]
+            for e in range(ends[i], ends[i + 1]):
+                above[questions[e], a] += scores[i, a]
+    _sum_downwards(above, starts)
+    return total, above
+
+
+@njit(cache=True, nogil=True)
+def _sums_by_bins(
+    ends: Ints, questions: Ints, cursors: Ints, scores: Floats, first: int, last: int, size: int
+) -> Floats:
+    """The scores by one column's bins and those of each later one. Moves the `cursors` past that column."""
+    both = np.zeros((last - first, size, scores.shape[1]))
+    for i in range(len(scores)):
+        if cursors[i] < ends[i + 1] and questions[cursors[i]] < last:
+            cells, row = both[questions[cursors[i]] - first], scores[i]
+            for e in range(cursors[i], ends[i + 1]):
+                cell = np.uint64(questions[e])
+                for a in range(len(row)):
+                    cells[cell, a] += row[a]
+            cursors[i] += 1
+    return both
 
 
 @njit(cache=True, nogil=True)

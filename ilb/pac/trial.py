@@ -9,9 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ilb.errors import require
-from ilb.numerics.arrays import Row, Seeds
+from ilb.numerics.arrays import Floats, Row, Seeds
 from ilb.pac.algorithms.base import PacAlgorithm
-from ilb.pac.algorithms.fixed_test import FixedTest, Truth
 from ilb.pac.checks import number, whole
 from ilb.pac.complexity import lower_bound, rho_values
 from ilb.pac.instance import PacInstance
@@ -23,15 +22,12 @@ from ilb.pac.simulator import simulate
 _MAX_OFFLINE = 10**6
 
 
-class Source(Protocol):
-    @property
-    def epsilon(self) -> float: ...
-
+class PacSource(Protocol):
     def sample(self, rng: np.random.Generator) -> PacInstance: ...
 
 
 @dataclass(frozen=True)
-class Settings:
+class PacSettings:
     """`noise=None` keeps the instance's reward law; `offline=None` reveals the context distribution."""
 
     delta: float
@@ -42,16 +38,16 @@ class Settings:
 
 
 @dataclass(frozen=True, eq=False)
-class World:
+class PacWorld:
     instance: PacInstance
-    settings: Settings
+    settings: PacSettings
     offline: Contexts | None
     seeds: Seeds
     rho: float | None
     rho_lin: float | None
 
 
-def check(source: Source, settings: Settings) -> None:
+def check(source: PacSource, settings: PacSettings) -> None:
     """Refuse settings that cannot work, before any trial runs."""
     require(callable(getattr(source, "sample", None)), "a PAC instance needs a method sample(rng)")
     number(settings.delta, "delta", 0, 1, "()")
@@ -63,7 +59,7 @@ def check(source: Source, settings: Settings) -> None:
         whole(settings.offline, "offline", 0, _MAX_OFFLINE)
 
 
-def setup(source: Source, settings: Settings, seeds: Seeds) -> World:
+def setup(source: PacSource, settings: PacSettings, seeds: Seeds) -> PacWorld:
     instance = source.sample(seeds("instance"))
     require(isinstance(instance, PacInstance), "a PAC instance's sample(rng) must return a PacInstance")
     if settings.noise is not None:
@@ -72,13 +68,13 @@ def setup(source: Source, settings: Settings, seeds: Seeds) -> World:
     if settings.offline is not None:
         mass = instance.context_probabilities
         offline = instance.contexts[seeds("offline").choice(len(mass), int(settings.offline), p=mass)]
-    return World(instance, settings, offline, seeds, *rho_values(instance, settings.epsilon))
+    return PacWorld(instance, settings, offline, seeds, *rho_values(instance, settings.epsilon))
 
 
-def score(world: World, algorithm: Callable[[PacProblem], PacAlgorithm]) -> list[Row]:
+def score(world: PacWorld, algorithm: Callable[[PacProblem], PacAlgorithm]) -> list[Row]:
     instance, settings = world.instance, world.settings
     problem, sees = _problem(world, kind := getattr(algorithm, "func", algorithm))
-    if kind is FixedTest:
+    if declares(kind, "uses_true_gap"):
         algorithm, sees = partial(algorithm, truth=_truth(world)), "the true gap"  # type: ignore[call-arg]
     learner = algorithm(problem)
     require(isinstance(learner, PacAlgorithm), "a PAC method must be a subclass of ilb.PacAlgorithm")
@@ -104,27 +100,32 @@ def score(world: World, algorithm: Callable[[PacProblem], PacAlgorithm]) -> list
     return [row | {name: value for name, value in learner.diagnostics().items() if name not in row}]
 
 
-def _truth(world: World) -> Truth | None:
+def declares(kind: Any, use: str) -> bool:
+    """A method that is a function, and not a class, has the defaults."""
+    return getattr(kind, use, getattr(PacAlgorithm, use))
+
+
+def _truth(world: PacWorld) -> Floats | None:
     instance, mass = world.instance, world.instance.context_probabilities
     if not (oracle := instance.oracle()).listed:
         return None
     values = totals(oracle.table, (mass[:, None] * instance.means)[mass > 0])
     behind = values[values < values.max() - world.settings.epsilon - instance.rounding]
-    return Truth(float(values.max()), float(behind.max())) if len(behind) else None
+    return np.array([values.max(), behind.max()]) if len(behind) else None
 
 
-def _problem(world: World, kind: Any) -> tuple[PacProblem, str]:
+def _problem(world: PacWorld, kind: Any) -> tuple[PacProblem, str]:
     """The problem with only what this kind of algorithm declares that it uses, and that in words."""
     instance, settings = world.instance, world.settings
     given: dict[str, Any] = {"reward_range": (0, 1)}
     if instance.noise is not None:
         given = {"mean_range": instance.mean_range, "noise": instance.noise}
     sees = "outcomes only"
-    if getattr(kind, "uses_contexts", True):
+    if declares(kind, "uses_contexts"):
         if world.offline is None:
             given |= {"contexts": instance.contexts, "context_probabilities": instance.context_probabilities}
             sees = "context distribution"
-            if getattr(kind, "uses_features", False) and instance.features is not None:
+            if declares(kind, "uses_features") and instance.features is not None:
                 given["features"] = instance.features
                 sees += ", features"
         else:

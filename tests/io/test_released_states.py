@@ -28,7 +28,8 @@ def test_an_algorithm_opens_and_goes_on(name):
 def test_an_experiment_opens_whole(name):
     status, saved = ilb.Experiment.load(FOLDER / f"{name}.ilb").status.to_dict(), dict(STATUSES[name])
     assert status.pop("policies") == saved.pop("policies")
-    assert status == pytest.approx(saved, rel=1e-4)
+    for name, value in saved.items():
+        assert status[name] == (pytest.approx(value, rel=1e-4) if isinstance(value, float) else value)
 
 
 @pytest.mark.parametrize(("name", "best"), [("listed", "split"), ("trees", "if kind is")])

@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ilb.pac.betting import STAKES, Ledger, Wealth
+from ilb.pac.betting import STAKES, Tallies, Wealth
 
 
 def winnings(probabilities, baselines, action, reward, noise=0.0):
     """One round's log wealth against action 1, with action 0 leading, at every stake."""
     counts = np.eye(3)[[action]]
-    ledger = Ledger.plain(
+    tallies = Tallies.plain(
         np.zeros(1, dtype=np.int64), probabilities[None], baselines[None], counts, counts * reward
     )
-    return Wealth(noise).against(ledger, np.zeros(1, dtype=np.int64), 10**6)[0, 1]
+    return Wealth(noise).against(tallies, np.zeros(1, dtype=np.int64), 10**6)[0, 1]
 
 
 def test_a_bet_worked_by_hand():
@@ -46,10 +46,10 @@ def test_the_cache_equals_a_fresh_count_when_the_leader_changes():
     rng = np.random.default_rng(0)
     counts = rng.integers(5, size=(30, 3)).astype(float)
     design = rng.dirichlet([5] * 3, 30)
-    ledger = Ledger.plain(
+    tallies = Tallies.plain(
         rng.integers(4, size=30), design, rng.random((30, 3)), counts, counts * rng.random((30, 3))
     )
     wealth = Wealth(0.0)
     for entries in 10, 20, 30:
-        part, leader = Ledger(*(column[:entries] for column in ledger)), rng.integers(3, size=4)
+        part, leader = Tallies(*(column[:entries] for column in tallies)), rng.integers(3, size=4)
         assert np.array_equal(wealth.against(part, leader, 500), Wealth(0.0).against(part, leader, 500))

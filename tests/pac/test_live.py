@@ -190,7 +190,7 @@ def test_the_guide_runs(tmp_path, monkeypatch, capsys):
     assert abs(int(threshold) - 400) < 316  # the threshold's gap is half its squared error
 
     world = trial.setup(
-        names["TwoArms"](), trial.Settings(0.1, 0.05, None, None, 10**9), lambda _: names["rng"]
+        names["TwoArms"](), trial.PacSettings(0.1, 0.05, None, None, 10**9), lambda _: names["rng"]
     )
     assert trial.score(world, names["Hoeffding"])[0]["correct"]
     ilb.save_state(names["Hoeffding"](problem(), first=7), "own.ilb")

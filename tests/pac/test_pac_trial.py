@@ -17,7 +17,7 @@ LINEAR = [ilb.LinearRageElimination, ilb.LinearRageGaps]
 
 def world(source, run=0, **changes):
     settings = {"delta": 0.1, "epsilon": source.epsilon, "noise": None, "offline": None, "budget": 10**12}
-    settings = trial.Settings(**settings | changes)
+    settings = trial.PacSettings(**settings | changes)
     trial.check(source, settings)
     return trial.setup(
         source, settings, lambda purpose: np.random.default_rng([run, zlib.crc32(purpose.encode())])

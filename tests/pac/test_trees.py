@@ -53,14 +53,6 @@ def test_cuts_are_round_numbers_near_the_quantiles():
     trees = ilb.Trees.from_rows(rows, 2, cuts=3)
     assert [cuts.tolist() for cuts in trees.thresholds[:3]] == [[20, 40, 60], [0], []]
     assert trees.thresholds[3] == spread[spread < 1].max()
-    coarse = trees.coarse(rows)
-    assert len(np.unique(coarse, axis=0)) == 6
-    assert all(np.array_equal(trees.act(t, rows), trees.act(t, coarse)) for t in every_tree(trees, 1))
-
-
-def test_a_rule_reads_as_code():
-    text = ilb.Trees([[30], [0.125]], 3).describe((0, 30.0, 2, (1, 0.125, 0, 1)), ["age", "spend"], "abc")
-    assert text == "if age <= 30:\n    c\nelse:\n    if spend <= 0.125:\n        a\n    else:\n        b"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from types import MappingProxyType
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from ilb.bench.jobs import Job
 from ilb.bench.tasks import Measure, Task
@@ -11,26 +11,14 @@ from ilb.bench.tasks.schema import Number, SuiteConfig, Whole
 from ilb.errors import InputError, require
 from ilb.numerics.arrays import Row, Seeds
 from ilb.pac import trial
-from ilb.pac.algorithms.fixed_test import FixedTest
 from ilb.pac.policies import PolicyTable
 from ilb.pac.problem import PacProblem
 
-
-@runtime_checkable
-class Tolerant(Protocol):
-    """A source with a default ε."""
-
-    epsilon: float
-
-
-@runtime_checkable
-class DeclaresContexts(Protocol):
-    uses_contexts: bool
-
-
-@runtime_checkable
-class DeclaresFeatures(Protocol):
-    uses_features: bool
+_USES = {
+    "uses_contexts": "the contexts beforehand",
+    "uses_features": "the features beforehand",
+    "uses_true_gap": "the true gap",
+}
 
 
 class PacConfig(SuiteConfig):
@@ -71,7 +59,7 @@ class PacTask(Task):
     def complete(self, config: PacConfig, source: Any, given: set[str]) -> None:
         require(config.d is None or "d" in config.instance, "d applies only to an instance that has a d")
         if config.epsilon is None:
-            config.epsilon = float(source.epsilon) if isinstance(source, Tolerant) else 0.0
+            config.epsilon = float(getattr(source, "epsilon", 0))
 
     def check(self, job: Job) -> int:
         trial.check(job.source, _settings(job.axes))
@@ -88,13 +76,7 @@ class PacTask(Task):
         return trial.score(world, method)
 
     def sees(self, method: Any) -> str:
-        if method is FixedTest:
-            return "outcomes, the true gap"
-        uses = {
-            "contexts": not isinstance(method, DeclaresContexts) or method.uses_contexts,
-            "features": isinstance(method, DeclaresFeatures) and method.uses_features,
-        }
-        return ", ".join(["outcomes", *(f"the {name} beforehand" for name, used in uses.items() if used)])
+        return ", ".join(["outcomes", *(what for use, what in _USES.items() if trial.declares(method, use))])
 
     def broken_promise(self, axes: Mapping[str, Any], lows: Mapping[str, float]) -> str | None:
         return "its failure rate is significantly above δ" if lows.get("correct", 0) > axes["delta"] else None
@@ -119,8 +101,8 @@ def _check_settings(method: Any, name: str) -> None:
         return
 
 
-def _settings(axes: Mapping[str, Any]) -> trial.Settings:
-    return trial.Settings(**{field.name: axes[field.name] for field in fields(trial.Settings)})
+def _settings(axes: Mapping[str, Any]) -> trial.PacSettings:
+    return trial.PacSettings(**{field.name: axes[field.name] for field in fields(trial.PacSettings)})
 
 
 TASK = PacTask()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilb.errors import require
-from ilb.inverse.demonstrators.ridge import Ridge
+from ilb.inverse.demonstrators.ridge import RidgeLearner
 from ilb.inverse.demonstrators.settings import check_settings
 from ilb.inverse.environment import Environment
 from ilb.inverse.offers import OfferEnvironment
@@ -25,7 +25,7 @@ class EpsilonGreedy:
         check_settings(ridge=self.ridge, batch=self.batch)
 
     def play(self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator) -> None:
-        Ridge(self.ridge, self.batch, self.epsilon).play(arms, environment, rounds, rng)
+        RidgeLearner(self.ridge, self.batch, self.epsilon).play(arms, environment, rounds, rng)
 
     def play_offers(self, environment: OfferEnvironment, rounds: int, rng: np.random.Generator) -> None:
-        Ridge(self.ridge, self.batch, self.epsilon).play_offers(environment, rounds, rng)
+        RidgeLearner(self.ridge, self.batch, self.epsilon).play_offers(environment, rounds, rng)

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 
 from ilb.errors import NotApplicable
-from ilb.inverse.demonstrators.ridge import Ridge
+from ilb.inverse.demonstrators.ridge import RidgeLearner
 from ilb.inverse.demonstrators.settings import check_settings, forced_pulls, penalty
 from ilb.inverse.environment import Environment, Tape
 from ilb.inverse.offers import OfferEnvironment
@@ -61,7 +61,7 @@ class LinUCB:
         if self.free_intercept:
             raise NotApplicable("free_intercept needs fixed arms")
         bonus = self.scale * confidence(np.arange(rounds) + 1, environment.d, self.delta)
-        Ridge(self.ridge, self.batch, self.uniform).play_offers(environment, rounds, rng, bonus)
+        RidgeLearner(self.ridge, self.batch, self.uniform).play_offers(environment, rounds, rng, bonus)
 
 
 def confidence(t: np.ndarray, d: int, delta: float) -> Floats:
@@ -85,8 +85,7 @@ def _play(
     d, arm_count = columns.shape
     radius, size, window, choice = carried[0], carried[1], carried[2], int(carried[3])
     white, means, squares = np.empty((d, arm_count)), np.empty(arm_count), np.empty(arm_count)
-    scores, shortlist = np.empty(arm_count), np.empty(arm_count, dtype=np.int64)
-    counts, sums = np.zeros(arm_count), np.zeros(arm_count)
+    scores, counts, sums = np.empty(arm_count), np.zeros(arm_count), np.zeros(arm_count)
     t = 0
     while t < len(pulls):
         # In these coordinates V₀ is the identity.
@@ -104,15 +103,11 @@ def _play(
         for i in range(arm_count):
             scores[i] = means[i] + (bonus[stop - 1] + radius) * np.sqrt(squares[i])
         floor = _floor(scores, int(size))
-        listed = 0
-        for i in range(arm_count):
-            if scores[i] > floor:
-                shortlist[listed] = i
-                listed += 1
+        shortlist = np.flatnonzero(scores > floor)
 
         first = t
         t, choice, drift = _window(
-            tape, pulls, bonus, forced, white, means, squares, shortlist[:listed], counts, sums,
+            tape, pulls, bonus, forced, white, means, squares, shortlist, counts, sums,
             t, stop, start, batch, choice, floor, radius,
         )  # fmt: skip
         for s in range(first, t):

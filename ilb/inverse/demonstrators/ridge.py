@@ -22,7 +22,7 @@ REFRESH = 32
 
 
 @dataclass(frozen=True)
-class Ridge:
+class RidgeLearner:
     """Takes the highest x·θ̃ + bonus·‖x‖, where θ̃ ~ N(θ̂, spread²·V⁻¹), or with a `temperature` a softmax.
 
     It learns from its rewards every `batch` rounds, and picks at random in a share `uniform` of rounds.
@@ -134,9 +134,9 @@ def _play(
                 for i in range(size - 1, -1, -1):
                     pick = i if scores[i] >= least else pick
         arm = pulls[t] = start + pick
-        surprise = table[t, arm] if len(table) else levels[arm] + noise[t] + jump * (coins[t] < chances[arm])
+        residual = table[t, arm] if len(table) else levels[arm] + noise[t] + jump * (coins[t] < chances[arm])
         for j in range(d):
-            surprise -= theta[j] * rows[arm, j]
+            residual -= theta[j] * rows[arm, j]
         shrink = 1 / (1 + _whiten(root, rows, arm, white))
         step = 1 / (1 + np.sqrt(shrink))
         for j in range(d):
@@ -145,7 +145,7 @@ def _play(
                 gain += root[j, k] * white[k]
             belief[j] = gain * shrink
         for j in range(d):
-            theta[j] += belief[j] * surprise
+            theta[j] += belief[j] * residual
             gain = step * belief[j]
             for k in range(d):
                 root[j, k] -= gain * white[k]

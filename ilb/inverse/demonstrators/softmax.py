@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilb.errors import require
-from ilb.inverse.demonstrators.ridge import Ridge
+from ilb.inverse.demonstrators.ridge import RidgeLearner
 from ilb.inverse.demonstrators.settings import check_settings
 from ilb.inverse.environment import Environment
 from ilb.inverse.offers import OfferEnvironment
@@ -38,5 +38,5 @@ class Softmax:
     def play_offers(self, environment: OfferEnvironment, rounds: int, rng: np.random.Generator) -> None:
         self._learner().play_offers(environment, rounds, rng)
 
-    def _learner(self) -> Ridge:
-        return Ridge(self.ridge, self.batch, self.uniform, temperature=self.temperature)
+    def _learner(self) -> RidgeLearner:
+        return RidgeLearner(self.ridge, self.batch, self.uniform, temperature=self.temperature)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ilb.inverse.demonstrators.ridge import Ridge
+from ilb.inverse.demonstrators.ridge import RidgeLearner
 from ilb.inverse.demonstrators.settings import check_settings, forced_pulls, penalty
 from ilb.inverse.environment import Environment, Tape
 from ilb.inverse.offers import OfferEnvironment
@@ -47,7 +47,9 @@ class Thompson:
         environment._run(kernel, rounds)
 
     def play_offers(self, environment: OfferEnvironment, rounds: int, rng: np.random.Generator) -> None:
-        Ridge(self.ridge, self.batch, self.uniform, spread=self.scale).play_offers(environment, rounds, rng)
+        RidgeLearner(self.ridge, self.batch, self.uniform, spread=self.scale).play_offers(
+            environment, rounds, rng
+        )
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -63,25 +65,22 @@ def _play(
     batch: int,
 ) -> None:
     levels, noise, jump, coins, chances, table = tape
-    d = arms.shape[1]
+    d, seen = arms.shape[1], int(batch > 1)
     theta, work = np.empty(d), np.empty(d)
     first = 0
     while first < len(pulls):
         stop = min(first + 32 + (start + first) // 10, len(pulls))
-        root = factors[1].copy()
+        root = factors[seen].copy()
         centre = np.empty(d)
-        _draw(root, moments[1], np.zeros(d), centre)
+        _draw(root, moments[seen], np.zeros(d), centre)
         order, needed = _by_reach(arms, root, centre)
         columns, scores = np.ascontiguousarray(arms[order].T), np.empty(len(arms))
         for t in range(first, stop):
-            if (start + t) % batch == 0:
-                for j in range(d):
-                    moments[1, j] = moments[0, j]
-                    for k in range(j + 1):
-                        factors[1, j, k] = factors[0, j, k]
+            if seen and (start + t) % batch == 0:
+                factors[1], moments[1] = factors[0], moments[0]
             arm = forced[t]
             if arm < 0:
-                _draw(factors[1], moments[1], draws[t], theta)
+                _draw(factors[seen], moments[seen], draws[t], theta)
                 square = 0.0
                 for j in range(d):
                     value = 0.0

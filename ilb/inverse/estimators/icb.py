@@ -92,14 +92,7 @@ def _em(
             if fresh[t]:
                 moment[:] = 0.0
             # Metropolis, with the belief itself as the proposal.
-            for k in range(d):
-                white[k] = noise * rng.standard_normal()
-                for j in range(k, d):
-                    white[k] += roots[t, j, k] * moment[j]
-            for j in range(d):
-                proposal[j] = 0.0
-                for k in range(j + 1):
-                    proposal[j] += roots[t, j, k] * white[k]
+            _draw_belief(roots, t, moment, noise, rng, white, proposal)
             chance = _log_chance(features, rows[t], first[t], sizes[t], proposal, sharpness)
             previous = chances[t]
             if chance - previous > -rng.standard_exponential():
@@ -119,6 +112,21 @@ def _em(
             total += theta
         _pull_back(features, rows, fresh, gains, draws, theta, pulls)
     return total
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _draw_belief(
+    roots: Floats, t: int, moment: Floats, noise: float, rng: np.random.Generator, white: Floats, draw: Floats
+) -> None:
+    """Put L(Lᵀb + noise·z) in `draw`, for round t's W = LLᵀ."""
+    for k in range(len(draw)):
+        white[k] = noise * rng.standard_normal()
+        for j in range(k, len(draw)):
+            white[k] += roots[t, j, k] * moment[j]
+    for j in range(len(draw)):
+        draw[j] = 0.0
+        for k in range(j + 1):
+            draw[j] += roots[t, j, k] * white[k]
 
 
 @njit(cache=True, nogil=True)

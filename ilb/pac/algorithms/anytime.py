@@ -35,7 +35,7 @@ class Anytime(SequentialTest):
     saved: ClassVar[tuple[str, ...]] = ("anchor", "rivals", "duals", "weights", "design")
 
     def __init__(self, problem: PacProblem, *, growth: float = 1.1, exploration: float | None = None) -> None:
-        super().__init__(problem, growth)
+        super().__init__(problem, growth=growth)
         self.exploration = None if exploration is None else number(exploration, "exploration", 1e-6, 1)
         self.anchor: Policy = self.leader
         self.rivals: list[Policy] = []
@@ -46,11 +46,11 @@ class Anytime(SequentialTest):
         self.anchor = self.leader
         if not self.samples:
             self.design = self._mixed(np.ones(self.shape), self.playable())
-            return self.batch_size()
-        needs = self.needs(self.anchor) if self.averaged else None
+            return super().plan()
+        needs = self.needs()
         self._solve(needs)
         ending = needs is not None and needs.max() < _SPARE_NATS + _LAST_NATS
-        return self.batch_size() * (_LAST_BATCHES if ending else 1)
+        return super().plan() * (_LAST_BATCHES if ending else 1)
 
     def probabilities(self, contexts: Contexts) -> Floats:
         rows = self.known.find(contexts)
@@ -81,24 +81,19 @@ class Anytime(SequentialTest):
 
         def scales(policies: list[Policy], actions: Ints) -> Floats:
             error = np.sqrt(pair_variances(actions, anchor, past) / self.samples)
-            margin = totals(actions, gaps) + self.problem.epsilon / self.problem.width
+            margin = totals(actions, gaps) + self.problem.scaled_epsilon
             need = 1.0 if needs is None else needs[self.oracle.places(policies)]
             return need * np.maximum(margin - _CAUTION * error, np.maximum(error, 1e-12)) ** -2.0
 
-        kept = [
-            j
-            for j in np.flatnonzero(self.duals > 0.02 / max(len(self.duals), 20))
-            if self.rivals[j] != self.anchor
-        ]
+        binding = np.flatnonzero(self.duals > 0.02 / max(len(self.duals), 20))
+        kept = [j for j in binding if self.rivals[j] != self.anchor]
         self.rivals, self.duals = [self.rivals[j] for j in kept], self.duals[kept]
         actions, per_action, level = self.oracle.acts(self.rivals), past, 0.0
         self.design, self.weights = self._mixed(np.ones(self.shape), playable), self.duals
         scale = scales(self.rivals, actions)
         # A few oracle calls see few of a huge class's rivals, and chase noise until its values are learnt.
-        doubt = (
-            0
-            if self.oracle.listed
-            else min(2 * np.sqrt(self.shape[1] * self.oracle.log_size / self.samples), 1)
+        even = min(2 * np.sqrt(self.shape[1] * self.oracle.log_size / self.samples), 1) * (
+            not self.oracle.listed
         )
         for search in range(_SEARCHES):
             if search == 0 or not self.oracle.listed:
@@ -113,25 +108,19 @@ class Anytime(SequentialTest):
             if not added and (search or not taken):
                 break
             self.rivals = self.rivals + [policies[j] for j in added]
-            actions, scale = (
-                np.concatenate([actions, candidates[added]]),
-                np.append(scale, candidate_scale[added]),
-            )
+            actions = np.concatenate([actions, candidates[added]])
+            scale = np.append(scale, candidate_scale[added])
             self.duals = np.append(self.duals, np.full(len(added), 0.3 / len(self.rivals)))
             best = allocate(actions, anchor, scale, mass, variance, _TOLERANCE, self.duals, steps=100)
             self.duals, self.weights = best.duals, best.duals * scale
-            self.design = self._mixed((1 - doubt) * best.design + doubt / self.shape[1], playable)
+            self.design = self._mixed((1 - even) * best.design + even / self.shape[1], playable)
             per_action = cost_per_action(cost, self.design)
             level = (1 + _TOLERANCE) * (scale * pair_variances(actions, anchor, per_action)).max()
 
-    def needs(self, leader: Policy) -> Floats:
-        """The evidence, in nats, that is still needed against each listed rival."""
-        bets, leads = self.standing(leader)
-        goal = self.problem.epsilon / self.problem.width
-        lacking = np.maximum(self.surprise - bets.evidence(np.full(len(leads), goal))[0], 0)
-        return np.where(
-            (leads > goal) & (self.oracle.members != leader), lacking + _SPARE_NATS, _SETTLED_NATS
-        )
+    def needs(self) -> Floats | None:
+        """The evidence, in nats, that is planned for against each listed rival of the leader."""
+        lacking = self.certifier.shortfalls(self.observations, self.leader)
+        return None if lacking is None else np.maximum(lacking + _SPARE_NATS, _SETTLED_NATS)
 
     def _candidates(self, anchor: Ints, gaps: Floats, per_action: Floats) -> list[Policy]:
         """All listed policies, or the oracle's of large variance and small gap at several exchange rates."""

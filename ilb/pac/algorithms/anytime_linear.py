@@ -11,14 +11,14 @@ from ilb.numerics.arrays import Floats
 from ilb.numerics.linear_allocation import allocate_linear
 from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
 from ilb.pac.arrivals import LEVEL
+from ilb.pac.betting import GAPS
 from ilb.pac.checks import number
-from ilb.pac.geometry import Linear
+from ilb.pac.geometry import LinearGeometry
 from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
-# The gaps that a bet may assume. Their shares fall slowly, so that no size of gap costs much.
-_GAPS = 0.5 ** np.arange(1, 41)
-_SHARES = 1 / np.arange(2.0, len(_GAPS) + 2) ** 1.25
+# The shares of the gaps that a bet may assume fall slowly, so that no size of gap costs much.
+_SHARES = 1 / np.arange(2.0, len(GAPS) + 2) ** 1.25
 _SHARES /= _SHARES.sum()
 # A batch compares policies on its own, so it needs this many outcomes for each feature.
 _PER_FEATURE = 4
@@ -43,7 +43,7 @@ class LinearAnytime(PacAlgorithm):
         super().__init__(problem)
         self.growth = number(growth, "growth", 1, 10)
         self.exploration = number(exploration, "exploration", 1e-6, 1)
-        self.geometry = Linear(self.oracle, 0.0, problem)
+        self.geometry = LinearGeometry(self.oracle, 0.0, problem)
         self.candidates = self.geometry.distinct()
         if len(self.candidates) == 1:
             self.certified = 0.0
@@ -59,7 +59,7 @@ class LinearAnytime(PacAlgorithm):
             theta, covariance = self._pooled()
             steps = self._steps(theta)
             errors = np.sqrt(self._variance * ((steps @ covariance) * steps).sum(axis=1))
-            goal = self.problem.epsilon / self.problem.width
+            goal = self.problem.scaled_epsilon
             margins = np.maximum(goal - steps @ theta - errors, np.maximum(errors, 1e-12))
             # A rival that is settled needs no more samples.
             urgency = errors / margins * (self.leads > goal)
@@ -87,7 +87,7 @@ class LinearAnytime(PacAlgorithm):
         self.leads[place] = 0.0
         self.leader = int(self.oracle.members[self.candidates[place]])
         self.certified = float(self.leads.max()) * self.problem.width
-        if not self._is_linear(theta):
+        if not self._is_linear():
             self.certified = self.problem.width
             self._withheld = (
                 "The certificate is withheld, as the rewards are not linear in the features, or are noisier"
@@ -122,30 +122,28 @@ class LinearAnytime(PacAlgorithm):
             weighted += weight * (turned[:, seen] @ (moment @ axes[:, seen] / values[seen]))
         known = precision > 0
         leads = np.ones(len(steps))
-        surprise = math.log(max(len(steps) - 1, 1) / self.problem.delta)
-        leads[known] = (weighted[known] + _boundary(precision[known], surprise)) / precision[known]
+        threshold = math.log(max(len(steps) - 1, 1) / self.problem.delta)
+        leads[known] = (weighted[known] + _boundary(precision[known], threshold)) / precision[known]
         return leads
 
-    def _is_linear(self, theta: Floats) -> bool:
+    def _is_linear(self) -> bool:
         """Whether the cells' means leave no more residual than sub-Gaussian noise could, at any time."""
         seen = self.counts > 0
         counts, means = self.counts[seen], self.totals[seen] / self.counts[seen]
-        # Least squares in each cell's own weights, so that the ridge of `theta` leaves no residual.
-        cells, residuals = self.geometry.features[seen], means - self.geometry.features[seen] @ theta
-        root = np.sqrt(counts)
-        residuals -= cells @ np.linalg.lstsq(cells * root[:, None], residuals * root)[0]
+        cells, root = self.geometry.features[seen], np.sqrt(counts)
+        residuals = means - cells @ np.linalg.lstsq(cells * root[:, None], means * root)[0]
         misfit = np.maximum(np.abs(residuals) - _ROUNDING, 0) ** 2 * counts**2 / (counts + 1)
         # The normal mixture of Robbins, for all cells at once.
         return bool(misfit.sum() / self._variance <= np.log1p(counts).sum() - 2 * math.log(LEVEL))
 
 
-def _boundary(precision: Floats, surprise: float) -> Floats:
-    """The sum S at which the average of exp(gS − g² · precision / 2) over the gaps reaches e^surprise."""
-    costs = _GAPS**2 * precision[:, None] / 2 - np.log(_SHARES)
-    sums = ((surprise + costs) / _GAPS).min(axis=1)
+def _boundary(precision: Floats, threshold: float) -> Floats:
+    """The sum S at which the average of exp(gS − g² · precision / 2) over the gaps reaches e^threshold."""
+    costs = GAPS**2 * precision[:, None] / 2 - np.log(_SHARES)
+    sums = ((threshold + costs) / GAPS).min(axis=1)
     # Newton's steps on a convex function stay on the safe side.
     for _ in range(3):
-        logs = _GAPS * sums[:, None] - costs
+        logs = GAPS * sums[:, None] - costs
         total = logsumexp(logs, axis=1)
-        sums -= (total - surprise) / (np.exp(logs - total[:, None]) @ _GAPS)
+        sums -= (total - threshold) / (np.exp(logs - total[:, None]) @ GAPS)
     return sums

@@ -1,5 +1,6 @@
 """The ask/tell state machine that every PAC algorithm is."""
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from ilb.pac.policies import Contexts, Policy
 from ilb.pac.problem import PacProblem, as_contexts, columns_of
 
 
-class Request(NamedTuple):
+class BatchPlan(NamedTuple):
     """A row of action probabilities per context, and how many more outcomes complete the batch."""
 
     probabilities: Floats
@@ -56,6 +57,15 @@ class Outcomes(NamedTuple):
         cells = self.rows * shape[1] + self.actions
         return np.bincount(cells, self.counts * values, shape[0] * shape[1]).astype(float).reshape(shape)
 
+    def merged(self) -> "Outcomes":
+        """Equal outcomes as one, in an order that does not depend on theirs."""
+        levels, level = np.unique(self.rewards, return_inverse=True)
+        shape = int(self.rows.max()) + 1, int(self.actions.max()) + 1, len(levels)
+        cells = np.ravel_multi_index((self.rows, self.actions, level), shape)
+        cells, same = np.unique(cells, return_inverse=True)
+        row, action, level = np.unravel_index(cells, shape)
+        return Outcomes(row, action, levels[level], np.bincount(same, self.counts).astype(np.int64))
+
 
 class PacAlgorithm(ABC):
     """Callers use `ask`, `tell` and `status`. A subclass writes `plan`, `probabilities` and `update`.
@@ -69,6 +79,8 @@ class PacAlgorithm(ABC):
     uses_features = False
     # Whether it may read `problem.contexts` and `problem.context_probabilities`.
     uses_contexts = True
+    # Whether a trial tells it the two best values, as `truth`. Only a reference may ask for that.
+    uses_true_gap = False
     # Whether the last batch that was evaluated may be followed by more outcomes of the same plan.
     reopens_batches = False
     settings: dict[str, Any]
@@ -130,14 +142,14 @@ class PacAlgorithm(ABC):
             self.leader, float(self.certified), reason != "running", reason, *counts, self._withheld
         )
 
-    def ask(self, contexts: ArrayLike) -> Request:
+    def ask(self, contexts: ArrayLike) -> BatchPlan:
         """Action probabilities for these contexts. They change only when asking after a complete batch.
 
         Once the search has stopped, they play the leader, and the size is 0.
         """
         asked = self._contexts(contexts)
         if self.status.stopped:
-            return Request(np.eye(self.shape[1])[self.oracle.act(self.leader, asked)], 0)
+            return BatchPlan(np.eye(self.shape[1])[self.oracle.act(self.leader, asked)], 0)
         if self._evaluated:
             size = min(self.plan(), self.problem.budget - self.samples)
             self._due, self._evaluated = max(int(np.ceil(size)), 1), False
@@ -145,7 +157,7 @@ class PacAlgorithm(ABC):
         if self._withheld and self._due <= 0:
             self._due = max(self.samples // 10, 1)
         self._arrivals.ask(asked)
-        return Request(self._checked_probabilities(asked), self._due)
+        return BatchPlan(self._checked_probabilities(asked), self._due)
 
     def tell(
         self,
@@ -216,6 +228,10 @@ class PacAlgorithm(ABC):
             contexts, actions, _, counts = self._joined()
             self._arrivals.tell(contexts, actions, counts, self.probabilities(contexts))
 
+    def round_threshold(self, round_: int) -> float:
+        """log(1/δₗ) for a method that works in rounds, with δₗ = δ / (4 l² |Π|)."""
+        return math.log(4 * round_**2 / self.problem.delta) + self.oracle.log_size
+
     def _saved_names(self) -> list[str]:
         return [name for kind in reversed(type(self).__mro__) for name in vars(kind).get("saved", ())]
 
@@ -280,14 +296,10 @@ class PacAlgorithm(ABC):
         margin = 100 * (self.problem.noise or 0.0) + 1e-12 * self.problem.width
         low, high = self.problem.low, self.problem.low + self.problem.width
         outside = "outside the reward_range" if self.problem.noise is None else "far outside the mean_range"
+        wild = (earned < low - margin) | (earned > high + margin)
         for name, column, wrong, cause in (
             ("action", chosen, (chosen < 0) | (chosen >= self.shape[1]), f"not in 0 to {self.shape[1] - 1}"),
-            (
-                "reward",
-                earned,
-                (earned < low - margin) | (earned > high + margin),
-                f"{outside} ({low:g}, {high:g})",
-            ),
+            ("reward", earned, wild, f"{outside} ({low:g}, {high:g})"),
             ("count", times, times < 0, "negative"),
         ):
             if wrong.any():

@@ -47,11 +47,11 @@ class Coda(PacAlgorithm):
 
     def plan(self) -> float:
         self.anchor, round_ = self.leader, self.batches + 1
-        accuracy, confidence = 0.5**round_, self._confidence(round_)
+        accuracy, threshold = 0.5**round_, self.round_threshold(round_)
         if not len(self.known):
-            return confidence / (MAX_GAMMA * accuracy)
+            return threshold / (MAX_GAMMA * accuracy)
         gaps = grown(self.gaps, len(self.known))
-        search = FrankWolfe(self.oracle, self.anchor, gaps, dict(self.carried), accuracy, confidence)
+        search = FrankWolfe(self.oracle, self.anchor, gaps, dict(self.carried), accuracy, threshold)
         found = search.solve(self.tolerance, self.max_iterations)
         self.support, self.weights, self.gammas, self.shared_gamma = found[:4]
         self.duality_gap = max(self.duality_gap, float(found.duality_gap))
@@ -69,7 +69,7 @@ class Coda(PacAlgorithm):
         earned = outcomes.tally(self.shape, rewards) / samples
         # Variances are over the contexts that arrived, so the bounds hold whatever the offline ones were.
         per_action = outcomes.tally(self.shape).sum(axis=1, keepdims=True) / samples / design
-        rate = self._confidence(self.batches) / samples
+        rate = self.round_threshold(self.batches) / samples
 
         def leads(gamma: float) -> Floats:
             return relative(earned / (design + gamma), anchor)
@@ -104,6 +104,3 @@ class Coda(PacAlgorithm):
 
     def diagnostics(self) -> Row:
         return {"duality_gap": self.duality_gap, "iterations": self.iterations}
-
-    def _confidence(self, round_: int) -> float:
-        return math.log(4 * round_**2 / self.problem.delta) + self.oracle.log_size

@@ -1,7 +1,6 @@
 """The yardstick of practice: an A/B/n test whose size is fixed in advance, from the true gap."""
 
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,33 +12,32 @@ from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
 
-class Truth(NamedTuple):
-    """The values of the best policy, and of the best one that is more than ε behind it."""
-
-    best: float
-    rival: float
+def group_size(variance: float, gap: float, groups: int, delta: float, power: float) -> float:
+    """`variance` is that of the difference between one reward of the best group and one of its rival."""
+    quantile = NormalDist().inv_cdf
+    return (quantile(power) - quantile(delta / (groups - 1))) ** 2 * variance / gap**2
 
 
 class FixedTest(PacAlgorithm):
     """Gives each policy an equal group of users, and ends with the best group.
 
     The groups are as large as a one-sided test at level δ, with Bonferroni's correction, needs for this
-    `power`. That is no PAC guarantee, so it serves only as a reference.
+    `power`. That is no PAC guarantee, so it serves only as a reference. `truth` has the values of the
+    best policy, and of the best one that is more than ε behind it.
     """
 
     uses_contexts = False
+    uses_true_gap = True
 
-    def __init__(self, problem: PacProblem, *, power: float = 0.8, truth: Truth | None = None) -> None:
+    def __init__(self, problem: PacProblem, *, power: float = 0.8, truth: Floats | None = None) -> None:
         super().__init__(problem)
-        quantile = NormalDist().inv_cdf
-        detection, groups = quantile(number(power, "power", 0.5, 1, "[)")), len(self.oracle.members)
+        power, groups = number(power, "power", 0.5, 1, "[)"), len(self.oracle.members)
         if truth is None:
             raise NotApplicable("it is told the gap, and here no listed policy is more than ε behind")
-        best, rival = problem.scaled(np.array(truth))
+        best, rival = problem.scaled(truth)
         clicks = best * (1 - best) + rival * (1 - rival)
         variance = clicks if problem.noise is None else 2 * problem.scaled_noise**2
-        errors = detection - quantile(problem.delta / (groups - 1))
-        self.size = groups * int(np.ceil(errors**2 * variance / (best - rival) ** 2))
+        self.size = groups * int(np.ceil(group_size(variance, best - rival, groups, problem.delta, power)))
 
     def plan(self) -> float:
         return self.size

@@ -5,7 +5,7 @@ import numpy as np
 from ilb.numerics.arrays import Floats
 from ilb.pac.algorithms.sequential import SequentialTest
 from ilb.pac.checks import number
-from ilb.pac.oracle import relative, totals
+from ilb.pac.oracle import relative, totals, votes
 from ilb.pac.policies import Contexts, Policy
 from ilb.pac.problem import PacProblem
 
@@ -22,7 +22,7 @@ class ILoveToConBandits(SequentialTest):
     saved = ("support", "weights", "anchor", "floor")
 
     def __init__(self, problem: PacProblem, *, growth: float = 1.1, psi: float = 100.0) -> None:
-        super().__init__(problem, growth)
+        super().__init__(problem, growth=growth)
         self.psi = number(psi, "psi", 1e-6)
         self.support: list[Policy] = []
         self.anchor, self.weights, self.floor = self.leader, np.zeros(0), 1 / self.shape[1]
@@ -30,24 +30,18 @@ class ILoveToConBandits(SequentialTest):
     def plan(self) -> float:
         if self.samples:
             actions = self.shape[1]
-            surprise = math.log(16 * self.samples**2 / self.problem.delta) + self.oracle.log_size
-            self.anchor, self.floor = (
-                self.leader,
-                min(0.5 / actions, math.sqrt(surprise / (actions * self.samples))),
-            )
+            threshold = math.log(16 * self.samples**2 / self.problem.delta) + self.oracle.log_size
+            self.anchor = self.leader
+            self.floor = min(0.5 / actions, math.sqrt(threshold / (actions * self.samples)))
             self._descend()
-        return self.batch_size()
+        return super().plan()
 
     def probabilities(self, contexts: Contexts) -> Floats:
         actions = self.oracle.acts([*self.support, self.anchor], contexts)
         return self._smoothed(actions, np.append(self.weights, max(1 - self.weights.sum(), 0)))
 
     def _smoothed(self, actions: np.ndarray, weights: Floats) -> Floats:
-        size, width = actions.shape[1], self.shape[1]
-        votes = np.bincount(
-            (np.arange(size) * width + actions).ravel(), np.repeat(weights, size), size * width
-        )
-        return self.floor + max(1 - width * self.floor, 0) * votes.reshape(size, width)
+        return self.floor + max(1 - self.shape[1] * self.floor, 0) * votes(actions, weights, self.shape[1])
 
     def _descend(self) -> None:
         """The paper's coordinate descent, from the last epoch's weights."""
@@ -55,10 +49,8 @@ class ILoveToConBandits(SequentialTest):
         costs = -relative(self.value_scores(), self.oracle.act(self.anchor)) / (self.psi * self.floor)
         actions = self.oracle.acts(self.support)
         for step in range(_MAX_STEPS + 1):
-            if (
-                self.support
-                and (load := self.weights @ (limit + np.maximum(totals(actions, costs), 0))) > limit
-            ):
+            load = self.weights @ (limit + np.maximum(totals(actions, costs), 0))
+            if load > limit:
                 self.weights = self.weights * limit / load
             inverse = 1 / self._smoothed(actions, self.weights)
             found = self.oracle.best(mass * inverse - costs)
@@ -67,9 +59,7 @@ class ILoveToConBandits(SequentialTest):
             variance, square = (float(totals(found.actions, mass * inverse**power)) for power in (1, 2))
             if found.policy not in self.support:
                 self.support = [*self.support, found.policy]
-                actions, self.weights = (
-                    np.concatenate([actions, found.actions[None]]),
-                    np.append(self.weights, 0.0),
-                )
+                actions = np.concatenate([actions, found.actions[None]])
+                self.weights = np.append(self.weights, 0.0)
             gain = (variance + found.value - limit) / (2 * (1 - self.shape[1] * self.floor) * square)
             self.weights[self.support.index(found.policy)] += gain

@@ -1,6 +1,5 @@
-"""What the two forms of Contextual RAGE share: rounds, and Catoni's estimates with confidence bounds."""
+"""What the two forms of Contextual RAGE share: rounds, and Catoni's estimates with threshold bounds."""
 
-import math
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from ilb.errors import NotApplicable
 from ilb.numerics.arrays import Floats, Ints
 from ilb.numerics.catoni import catoni
 from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
-from ilb.pac.geometry import Agnostic, Linear
+from ilb.pac.geometry import AgnosticGeometry, LinearGeometry
 from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
@@ -42,9 +41,9 @@ class Rage(PacAlgorithm):
         self.candidates = np.arange(len(self.oracle.members))
         if len(self.candidates) > _MAX_POLICIES:
             raise NotApplicable(f"it compares every pair of policies, so it takes at most {_MAX_POLICIES:,}")
-        self.geometry: Agnostic | Linear = Agnostic(self.oracle, spread)
+        self.geometry: AgnosticGeometry | LinearGeometry = AgnosticGeometry(self.oracle, spread)
         if self.uses_features:
-            self.geometry = Linear(self.oracle, spread, problem)
+            self.geometry = LinearGeometry(self.oracle, spread, problem)
             self.candidates = self.geometry.distinct()
             if len(self.candidates) == 1:
                 self.certified = 0.0
@@ -52,10 +51,6 @@ class Rage(PacAlgorithm):
 
     def probabilities(self, contexts: Contexts) -> Floats:
         return self._design_at(self.known.find(contexts))
-
-    def confidence(self, round_: int) -> float:
-        """log(1/δₗ), for δₗ = δ / (4 l² |Π|)."""
-        return math.log(4 * round_**2 / self.problem.delta) + self.oracle.log_size
 
     def solve(self, left: Ints, right: Ints, scale: Floats) -> None:
         self.design = self.geometry.design(left, right, scale, TOLERANCE)
@@ -67,19 +62,19 @@ class Rage(PacAlgorithm):
 
     def round_size(self, difficulty: float, accuracy: float) -> float:
         """The samples for a width of one margin, where `difficulty` is the largest variance / margin²."""
-        confidence = self.confidence(self.batches + 1)
-        size = 2 * confidence * (difficulty + 1)
-        return size if self.known.exact else max(size, 2 * confidence / (_OFFLINE_ALPHA * accuracy))
+        threshold = self.round_threshold(self.batches + 1)
+        size = 2 * threshold * (difficulty + 1)
+        return size if self.known.exact else max(size, 2 * threshold / (_OFFLINE_ALPHA * accuracy))
 
     def alphas(self, variances: Floats, samples: float) -> Floats:
         """Catoni's scale for comparisons of these planned variances."""
-        alphas = np.sqrt(2 * self.confidence(self.batches) / (samples * np.maximum(variances, 1e-30)))
+        alphas = np.sqrt(2 * self.round_threshold(self.batches) / (samples * np.maximum(variances, 1e-30)))
         return alphas if self.known.exact else np.minimum(alphas, _OFFLINE_ALPHA)
 
     def levels(self, alphas: Floats, variances: Floats, samples: float) -> Floats:
         """What the influence at the true mean exceeds with probability at most δₗ."""
         inflation = 1.0 if self.known.exact else 1 / (1 - 2 * alphas - alphas**2 / 2)
-        return samples * alphas**2 * variances * inflation / 2 + self.confidence(self.batches)
+        return samples * alphas**2 * variances * inflation / 2 + self.round_threshold(self.batches)
 
     def tabulate(self, policies: Ints, outcomes: Outcomes) -> Round:
         design = self._design_at(np.arange(len(self.known)))

@@ -5,7 +5,6 @@ import numpy as np
 from ilb.numerics.catoni import pair_influences
 from ilb.pac.algorithms.base import Outcomes
 from ilb.pac.algorithms.rage import TOLERANCE, Rage, squared_distances
-from ilb.pac.problem import PacProblem
 
 # Only the best estimates may eliminate others, which keeps a round linear in the number of policies.
 _CHALLENGERS = 16
@@ -15,10 +14,7 @@ class RageElimination(Rage):
     """Contextual RAGE with elimination: each round halves the error between the surviving policies."""
 
     saved: ClassVar[tuple[str, ...]] = ("candidates", "variance")
-
-    def __init__(self, problem: PacProblem) -> None:
-        super().__init__(problem)
-        self.variance = 0.0
+    variance = 0.0
 
     def plan(self) -> float:
         active = self.candidates

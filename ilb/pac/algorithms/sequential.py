@@ -1,5 +1,6 @@
 """The stopping rule that `anytime`, `uniform` and `exp4` share; they differ in how they sample."""
 
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,11 +9,11 @@ from ilb.errors import require
 from ilb.numerics.allocation import cost_per_action
 from ilb.numerics.arrays import Bools, Floats, Ints
 from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
-from ilb.pac.betting import Ledger, Wealth, certify, union
+from ilb.pac.betting import Tallies
+from ilb.pac.certifier import Certifier, CommonStakes, Observations, Period, RivalStakes
 from ilb.pac.checks import number
 from ilb.pac.contexts import grown
-from ilb.pac.duels import Duels, Period, Standing
-from ilb.pac.policies import Contexts, Policy
+from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
 # A cell's mean starts as this many samples of the overall mean, or as many as hold this many rare clicks.
@@ -27,29 +28,34 @@ class SequentialTest(PacAlgorithm):
     saved: ClassVar[tuple[str, ...]] = ("ledger", "counts", "totals", "expected", "averaged", "periods")
     reopens_batches = True
 
-    def __init__(self, problem: PacProblem, growth: float) -> None:
+    def __init__(self, problem: PacProblem, *, growth: float = 1.1) -> None:
         super().__init__(problem)
         self.growth = number(growth, "growth", 1, 10)
         empty = np.zeros((0, self.shape[1]))
-        self.ledger: tuple = Ledger(np.zeros(0, dtype=np.int64), *[empty] * 6)
+        self.ledger = Tallies(np.zeros(0, dtype=np.int64), *[empty] * 6)
         # Per context and action: the samples, their scaled rewards, and the samples that were expected.
         self.counts, self.totals, self.expected = (np.zeros(self.shape) for _ in range(3))
         # An average of wealth is no sum over contexts, so an oracle could not search it.
         self.averaged = self.oracle.listed
-        self.periods: list[tuple] = []
-        self.surprise = union(self.oracle, problem.delta)
-        self._wealth = Wealth(problem.scaled_noise)
-        self._duels = Duels(problem.epsilon / problem.width, problem.scaled_noise, self.surprise)
+        self.periods: list[Period] = []
+
+    @cached_property
+    def certifier(self) -> Certifier:
+        return (RivalStakes if self.averaged else CommonStakes)(self.oracle, self.problem)
+
+    @property
+    def observations(self) -> Observations:
+        return Observations(self.ledger, self.periods)
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         # A test holds only if its stakes were fixed in advance, so a format-1 state keeps its own.
-        super().restore(
-            snapshot | {"attributes": {"averaged": False, "periods": []} | snapshot["attributes"]}
-        )
-        if len(self.ledger) < len(Ledger._fields):
-            self.ledger = Ledger.plain(*self.ledger)
+        attributes = {"averaged": False, "periods": []} | snapshot["attributes"]
+        super().restore(snapshot | {"attributes": attributes})
+        kept: Any = self.ledger
+        self.ledger = Tallies(*kept) if len(kept) == len(Tallies._fields) else Tallies.plain(*kept)
+        self.periods = [Period(*period) for period in self.periods]
 
-    def batch_size(self) -> float:
+    def plan(self) -> float:
         if self.growth == 1:
             return 1
         # No test can end in fewer samples than its threshold has nats.
@@ -60,21 +66,8 @@ class SequentialTest(PacAlgorithm):
         if len(outcomes.rows):
             rows, entries = np.unique(outcomes.rows, return_inverse=True)
             self.record(rows, self.probabilities(self.known.values[rows]), outcomes._replace(rows=entries))
-        best = self.oracle.best(self.value_scores())
-        if self.averaged:
-            standing = self.standing(best.policy)
-            bound = float(standing.leads[self.oracle.members != best.policy].max(initial=0.0))
-            self.oracle.calls += len(standing.bets.shares)
-        else:
-            logs = self._wealth.against(Ledger(*self.ledger), best.actions, self.samples)
-            goal = self.problem.epsilon / self.problem.width
-            bound = certify(self.oracle, logs, best.policy, self.samples, self.problem.delta, goal)
-        self.leader, self.certified = best.policy, bound * self.problem.width
-
-    def standing(self, leader: Policy) -> Standing:
-        """Of each listed policy against this one."""
-        periods, place = [Period(*period) for period in self.periods], int(self.oracle.places([leader])[0])
-        return self._duels.against(Ledger(*self.ledger), periods, self.oracle.table, place)
+        self.leader = self.oracle.best(self.value_scores()).policy
+        self.certified = self.certifier.bound(self.observations, self.leader) * self.problem.width
 
     def update_late(self, contexts: Contexts, outcomes: Outcomes, probabilities: Floats) -> None:
         require(
@@ -90,9 +83,8 @@ class SequentialTest(PacAlgorithm):
         size = len(self.known if contexts is None else contexts)
         mask = np.full((size, self.shape[1]), not self.oracle.listed)
         if self.oracle.listed and size:
-            mask[
-                np.arange(size), self.oracle.table if contexts is None else self.oracle.table_at(contexts)
-            ] = True
+            table = self.oracle.table if contexts is None else self.oracle.table_at(contexts)
+            mask[np.arange(size), table] = True
         return mask
 
     def baselines(self) -> Floats:
@@ -137,23 +129,16 @@ class SequentialTest(PacAlgorithm):
             while left > 2 * earlier:
                 part = rng.binomial(outcomes.counts, earlier / left)
                 self._append(rows, probabilities, outcomes._replace(counts=part))
-                outcomes, left, earlier = (
-                    outcomes._replace(counts=outcomes.counts - part),
-                    left - earlier,
-                    2 * earlier,
-                )
+                outcomes = outcomes._replace(counts=outcomes.counts - part)
+                left, earlier = left - earlier, 2 * earlier
         self._append(rows, probabilities, outcomes)
 
     def _ordered(self, rows: Ints, probabilities: Floats, outcomes: Outcomes) -> Outcomes:
         """Equal outcomes as one, so that the parts do not depend on the order in which they were told."""
         entries = np.column_stack([self.known.values[rows], probabilities])
-        places = np.unique(entries, axis=0, return_inverse=True)[1].ravel()[outcomes.rows]
-        order = np.lexsort((outcomes.rewards, outcomes.actions, places))
-        keys = np.column_stack([places, outcomes.actions, outcomes.rewards])[order]
-        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
-        first = order[starts]
-        counts = np.add.reduceat(outcomes.counts[order], starts)
-        return Outcomes(outcomes.rows[first], outcomes.actions[first], outcomes.rewards[first], counts)
+        _, first, places = np.unique(entries, axis=0, return_index=True, return_inverse=True)
+        merged = outcomes._replace(rows=places.ravel()[outcomes.rows]).merged()
+        return merged._replace(rows=first[merged.rows])
 
     def _append(
         self, rows: Ints, probabilities: Floats, outcomes: Outcomes, hidden: Floats | None = None
@@ -169,14 +154,12 @@ class SequentialTest(PacAlgorithm):
         rewards = np.where(came, self.problem.scaled(outcomes.rewards), 0.0)
         counts, totals = outcomes.tally(shape, came * 1.0), outcomes.tally(shape, rewards)
         means = (totals / np.maximum(counts, 1))[entries, outcomes.actions]
-        spreads, unknown = (
-            outcomes.tally(shape, came * (rewards - means) ** 2 + within),
-            outcomes.tally(shape, ~came * 1.0),
-        )
+        spreads = outcomes.tally(shape, came * (rewards - means) ** 2 + within)
+        unknown = outcomes.tally(shape, ~came * 1.0)
         if self.averaged:
             self._begin_period()
         entry = rows, probabilities, self.baselines()[rows], counts, totals, spreads, unknown
-        self.ledger = tuple(np.concatenate(pair) for pair in zip(self.ledger, entry, strict=True))
+        self.ledger = Tallies._make(np.concatenate(pair) for pair in zip(self.ledger, entry, strict=True))
         expected = probabilities * counts.sum(axis=1, keepdims=True)
         for name, added in ("counts", counts), ("totals", totals), ("expected", expected):
             sums = grown(getattr(self, name), len(self.known))
@@ -186,7 +169,7 @@ class SequentialTest(PacAlgorithm):
     def _begin_period(self) -> None:
         """Foresee the variances from the plan and from earlier samples, never from those to be staked on."""
         earlier = float(self.counts.sum())
-        if self.periods and earlier < _PERIOD * Period(*self.periods[-1]).earlier:
+        if self.periods and earlier < _PERIOD * self.periods[-1].earlier:
             return
         mass, floor = self.known.mass, 0.0
         if not self.known.exact:
@@ -196,4 +179,4 @@ class SequentialTest(PacAlgorithm):
         if len(mass):
             plan = self.probabilities(self.known.values[: len(mass)])
             costs = cost_per_action(mass[:, None] * self.variances()[: len(mass)] * (plan > 0), plan)
-        self.periods = [*self.periods, (len(self.ledger[0]), earlier, costs, floor)]
+        self.periods = [*self.periods, Period(len(self.ledger.rows), earlier, costs, floor)]

@@ -3,19 +3,12 @@ import numpy as np
 from ilb.numerics.arrays import Floats
 from ilb.pac.algorithms.sequential import SequentialTest
 from ilb.pac.policies import Contexts
-from ilb.pac.problem import PacProblem
 
 
 class Uniform(SequentialTest):
     """An A/B/n test: uniform actions, with the anytime stopping rule."""
 
     uses_contexts = False
-
-    def __init__(self, problem: PacProblem, *, growth: float = 1.1) -> None:
-        super().__init__(problem, growth)
-
-    def plan(self) -> float:
-        return self.batch_size()
 
     def probabilities(self, contexts: Contexts) -> Floats:
         return np.full((len(contexts), self.shape[1]), 1 / self.shape[1])

@@ -8,14 +8,14 @@ from scipy.optimize import brentq
 import ilb
 from ilb.pac import trial
 from ilb.pac.algorithms.fixed_test import FixedTest
-from ilb.pac.betting import Ledger
-from ilb.pac.duels import Bets, Duels, Period
+from ilb.pac.betting import Bets, Tallies
+from ilb.pac.certifier import Observations, Period
 from ilb.pac.instances import Clicks, Linear, Soare
 from ilb.pac.simulator import simulate
 
 
 def rows(source, algorithm, runs, delta=0.05):
-    settings = trial.Settings(delta, source.epsilon, None, None, 10**12)
+    settings = trial.PacSettings(delta, source.epsilon, None, None, 10**12)
     worlds = (
         trial.setup(source, settings, lambda name, run=run: np.random.default_rng([run, *name.encode()]))
         for run in range(runs)
@@ -40,8 +40,9 @@ def test_the_average_wealth_is_fair_at_best_against_the_true_lead(seed):
     for course in np.ndindex(2, 2, 2, 2):
         actions, rewards = np.array(course[:2]), np.array(course[2:])
         counts = np.eye(2)[actions]
-        ledger = Ledger.plain(np.zeros(2, int), designs, guesses, counts, counts * rewards[:, None])
-        bets = Duels(0.0, 0.0, 3.0).against(ledger, periods, np.array([[0], [1]]), 0).bets
+        tallies = Tallies.plain(np.zeros(2, int), designs, guesses, counts, counts * rewards[:, None])
+        problem = ilb.PacProblem(ilb.PolicyTable([[0], [1]]), epsilon=0, delta=0.05, reward_range=(0, 1))
+        bets = ilb.Anytime(problem).certifier.standing(Observations(tallies, periods), 0).bets
         chance = np.prod(designs[[0, 1], actions] * np.where(rewards, means[actions], 1 - means[actions]))
         expected += chance * np.exp(bets.evidence(np.full(2, means[1] - means[0]))[0][1])
     assert 0.8 * bets.shares.sum() < expected <= bets.shares.sum() + 1e-9
