@@ -158,14 +158,13 @@ def main(argv: list[str]) -> int:
     if as_json:
         for note in result.notes:
             print(f"note: {visible(note)}", file=sys.stderr)
-        for check in result.checks:
-            if not check.passed:
-                print(f"warning: {visible(check.message)}", file=sys.stderr)
+        for check in result.failed:
+            print(f"warning: {visible(check.message)}", file=sys.stderr)
         print(json.dumps(result.to_dict(), allow_nan=False))
     else:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
-        print(text.render(result.to_dict(), result.log, result.notes, top))
+        print(text.render(result, top))
     if report is not None:
         if report.exists() and not report.is_file():
             report.write_text(result.to_html(), "utf-8")

@@ -16,7 +16,7 @@ from ilb.inverse.knowledge import Kappa, Knowledge, Reward, check_hints, checked
 from ilb.inverse.protocols import Estimator
 from ilb.inverse.types import BestReward, Check, Estimate
 from ilb.io import limits
-from ilb.io.logs import Log, Reading, read_log
+from ilb.io.logs import Log, ReadOptions, read_log
 from ilb.io.tables.table import quoted
 from ilb.plugins.catalog import load_method
 
@@ -32,30 +32,17 @@ def estimate(
     exploration_scale: float | None = None,
     known_reward: tuple[object, float] | Mapping[Any, float] | None = None,
     config_dirs: Sequence[str | os.PathLike[str]] = (),
-    arm_column: str | int | None = None,
-    count_column: str | int | None = None,
-    time_column: str | int | None = None,
-    id_column: str | int | None = None,
-    features: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    file_order: bool = False,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    chosen_column: str | int | None = None,
-    available_column: str | int | None = None,
-    session_column: str | Sequence[str] = (),
-    context: str | Sequence[str] = (),
     per_session: bool = False,
     checks: bool = True,
+    **columns: Any,
 ) -> Explanation:
     """Recovers the reward that a learner was maximising from the choices that it made.
 
     `pulls` and `arms` are each a path, a data frame or an array. `pulls` has a row per round, or a row per
     candidate. The best arm's mean reward lies in [best_reward − kappa, best_reward]; without it there is
     only a ranking. `known_reward` is (arm id, reward). `method` is a name from `ilb list`, or an estimator.
-    The other keywords are the flags of `ilb estimate`. Raises InputError for bad input.
+    The other keywords are the flags of `ilb estimate`, such as `arm_column`, `features` and `encoding`.
+    Raises InputError for bad input.
     """
     best = _best(best_reward, kappa)
     noise, exploration_scale = check_hints(noise, exploration_scale)
@@ -67,12 +54,7 @@ def estimate(
         if value is not None
     }
     known = None if known_reward is None else _known(known_reward)
-    if isinstance(method, str):
-        folders = [config_dirs] if isinstance(config_dirs, str | os.PathLike) else config_dirs
-        name, estimator = method, load_method(method, "inverse", folders)
-    else:
-        require(callable(method), "method must be a name or an estimator")
-        name, estimator = getattr(method, "__name__", type(method).__name__), method
+    name, estimator = _method(method, config_dirs)
     try:
         declared(estimator, {"rng": None, **offered, **({"known_reward": known} if known else {})})
     except NotApplicable as error:
@@ -82,24 +64,7 @@ def estimate(
         f"the method {name} gives all sessions one θ, so {option('per_session')} needs another, such as auto",
     )
 
-    reading = Reading(
-        arm_column=_text(arm_column),
-        count_column=_text(count_column),
-        time_column=_text(time_column),
-        id_column=_text(id_column),
-        features=features,
-        categorical=categorical,
-        ignore=ignore,
-        file_order=file_order,
-        date_order=date_order,
-        decimal=decimal,
-        encoding=encoding,
-        chosen_column=_text(chosen_column),
-        available_column=_text(available_column),
-        session_column=session_column,
-        context=context,
-    )
-    log = read_log(pulls, arms, reading)
+    log = read_log(pulls, arms, ReadOptions(**columns))
     if best is not None and is_one_offer(log.decisions):
         _check_possible(best, log)
     if known is not None:
@@ -109,21 +74,16 @@ def estimate(
         name: value for name, value in declared(estimator, offered | {"rng": None}).items() if name != "rng"
     }
     notes = [f"{name} does not use the {hint.replace('_', ' ')}." for hint in offered if hint not in hints]
-    if per_session:
-        _check_sessions(log)
 
     with names_given(feature=log.features, item=log.ids, session=log.sessions):
-        apart = per_session and log.decisions.sessions > 1
-        answer = _run(name, estimator, log, best, offered | ({"per_session": True} if apart else {}))
-        if per_session and not apart:
-            answer = replace(answer, sessions=(answer,))
+        answer = (_each_session if per_session else _run)(name, estimator, log, best, offered)
         if checks and not answer.checks and answer.theta is not None:
             answer = replace(answer, checks=_checks(log, best, offered))
         fails = answer.theta is None or not all(check.passed for check in answer.checks)
         if fails and not per_session and log.decisions.sessions > 1 and _separates(estimator):
             advice = f"{option('per_session')} gives each session its own θ"
             # The user never said that the sessions share a θ: ilb found them by itself.
-            if log.session_columns and not reading.session_column and _is_listable(log):
+            if any(r.part == "session" and r.basis != "declared" for r in log.roles) and _is_listable(log):
                 each = _run(name, estimator, log, best, offered | {"per_session": True})
                 answer = replace(answer, sessions=each.sessions)
                 notes.append(f"One θ does not explain all sessions, so each is answered too. {advice}.")
@@ -132,15 +92,18 @@ def estimate(
     if best is not None and answer.verdict == "ranking_only" and not is_one_offer(log.decisions):
         notes.append("The offers change, so a best reward does not set the scale.")
 
-    given: dict[str, Any] = {} if best is None else {"best_reward": best.mu, "kappa": best.kappa}
-    given.update(hints)
+    told = {"best_reward": best.mu, "kappa": best.kappa, **hints} if best else hints
     if known and "known_reward" in hints:
-        given["known_reward"] = {"arm": known[0], "reward": known[1]}
-    return explain(name, answer, log, given, notes, getattr(estimator, "own_units", False))
+        told["known_reward"] = {"arm": known[0], "reward": known[1]}
+    return explain(name, answer, log, told, notes, getattr(estimator, "own_units", False))
 
 
-def _text(column: str | int | None) -> str | None:
-    return None if column is None else str(column)
+def _method(method: str | Estimator, config_dirs: Any) -> tuple[str, Estimator]:
+    if isinstance(method, str):
+        folders = [config_dirs] if isinstance(config_dirs, str | os.PathLike) else config_dirs
+        return method, load_method(method, "inverse", folders)
+    require(callable(method), "method must be a name or an estimator")
+    return getattr(method, "__name__", type(method).__name__), method
 
 
 def _run(
@@ -178,9 +141,11 @@ def _is_listable(log: Log) -> bool:
     return log.decisions.sessions * (len(log.ids) + len(log.features)) <= limits.SESSION_CELLS
 
 
-def _check_sessions(log: Log) -> None:
+def _each_session(
+    name: str, estimator: Estimator, log: Log, best: BestReward | None, offered: dict[str, Any]
+) -> Estimate:
     require(
-        log.sessions or log.session_columns,
+        log.sessions,
         f"{option('per_session')} needs sessions; name their columns with {option('session_column')}",
     )
     require(
@@ -188,6 +153,10 @@ def _check_sessions(log: Log) -> None:
         f"{log.decisions.sessions:,} sessions, each with {len(log.ids):,} arms and {len(log.features):,} "
         f"features, pass the limit of {limits.SESSION_CELLS:,} numbers for {option('per_session')}",
     )
+    if log.decisions.sessions > 1:
+        return _run(name, estimator, log, best, offered | {"per_session": True})
+    answer = _run(name, estimator, log, best, offered)
+    return replace(answer, sessions=(answer,))
 
 
 def _row_of(arm: str, log: Log) -> int:

@@ -27,7 +27,7 @@ class Axis:
         return np.round(100 * (scale(np.clip(values, self.low, self.high)) - low) / (high - low), 2)
 
 
-class Series(NamedTuple):
+class Trace(NamedTuple):
     kind: Literal["line", "dashed", "area", "dots"]
     label: str
     colour: str
@@ -39,7 +39,7 @@ class Series(NamedTuple):
 class Chart:
     x: Axis
     y: Axis
-    series: list[Series] = field(default_factory=list)
+    series: list[Trace] = field(default_factory=list)
 
     def add(
         self, kind: Literal["line", "dashed", "area", "dots"], label: str, colour: str, xs: Any, ys: Any
@@ -53,7 +53,7 @@ class Chart:
             path = "".join(f"M{x:g} {y:g}h.01" for x, y in np.unique(points.round(), axis=0))
         else:
             path = "M" * bool(len(points)) + "L".join(f"{x:g} {y:g}" for x, y in points)
-        self.series.append(Series(kind, label, colour, path + "Z" * (kind == "area")))
+        self.series.append(Trace(kind, label, colour, path + "Z" * (kind == "area")))
 
 
 def linear(title: str, values: Any, most: int = _TICKS) -> Axis:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from ilb.display.style import PALETTE
 from ilb.explain import charts, tables
 from ilb.explain.charts import Chart
+from ilb.explain.findings import Findings
 from ilb.explain.items import is_one_offer, item_of_rows
-from ilb.explain.view import View
 from ilb.explain.wording import labels
 from ilb.inverse.decisions import Decisions
 from ilb.numerics.arrays import Floats, Ints
@@ -60,7 +60,7 @@ def _time(log: Decisions, first: float, last: float) -> charts.Axis:
     return charts.counting("Round" if log.sessions == 1 else "Round of the session", first, last)
 
 
-def pulls_over_time(result: View) -> Chart | None:
+def pulls_over_time(result: Findings) -> Chart | None:
     log, edges, totals = result.log, windows(result.log), result.arms["pulls"].to_numpy()
     if not len(totals):
         return None
@@ -79,22 +79,22 @@ def pulls_over_time(result: View) -> Chart | None:
     return chart
 
 
-def beliefs(result: View) -> Chart | None:
-    if len(table := result.beliefs) < 2:
+def beliefs(result: Findings) -> Chart | None:
+    if (table := result.beliefs) is None or len(table) < 2:
         return None
     kept, rounds = tables.largest(table.to_numpy(), _NAMED), np.maximum(table.index, 1)
-    weights = charts.linear("Weight in the learner's belief", np.append(table[kept], 0))
+    weights = charts.linear("Weight in the learner's belief", np.append(table.iloc[:, kept], 0))
     chart = Chart(charts.counting("Round", rounds[0], rounds[-1]), weights)
     names = labels((result.features[k] for k in kept), _LABEL)
     for k, label, colour in zip(kept, names, _COLOURS, strict=False):
-        chart.add("line", label, colour, rounds, table[k])
+        chart.add("line", label, colour, rounds, table.iloc[:, k])
     return chart
 
 
-def fit(result: View) -> list[Chart]:
+def fit(result: Findings) -> list[Chart]:
     """A candidate's gap is how far its estimated reward lies below the best of its offer."""
     log, edges = result.log, windows(result.log)
-    if result.theta is None or result.sessions or (is_one_offer(log) and not result.ranked):
+    if result.theta is None or result.sessions is not None or (is_one_offer(log) and not result.ranked):
         return []
     scores, starts, sizes = log.features @ result.theta, log.offsets[:-1], np.diff(log.offsets)
     if is_one_offer(log):

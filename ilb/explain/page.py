@@ -1,6 +1,5 @@
 """An explanation as one HTML page that needs no other file and no network."""
 
-from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -9,9 +8,8 @@ from jinja2 import Environment, StrictUndefined
 
 from ilb import __version__
 from ilb.explain import charts, figures, tables, wording
+from ilb.explain.findings import Findings
 from ilb.explain.items import items_of
-from ilb.explain.view import View
-from ilb.inverse.decisions import Decisions
 
 _OPEN = 20
 _LISTED = 1000
@@ -24,8 +22,7 @@ class Dots(NamedTuple):
     rows: list[list[float | None]]
 
 
-def render(answer: Mapping[str, Any], log: Decisions, notes: Sequence[str]) -> str:
-    result = View(answer, log, notes)
+def render(result: Findings) -> str:
     arms = tables.arms(result, _LISTED)
     coefficients = tables.coefficients(result, _LISTED, _OPEN)
     environment = Environment(
@@ -51,10 +48,10 @@ def render(answer: Mapping[str, Any], log: Decisions, notes: Sequence[str]) -> s
 
 def _dots(title: str, numbers: Any, zero: bool) -> Dots:
     axis = charts.linear(title, np.append(numbers, [0] * zero), 3)
-    return Dots(axis, np.where(np.isnan(numbers), np.array(None), axis.at(numbers)).tolist())
+    return Dots(axis, np.where(np.isfinite(numbers), axis.at(numbers), np.array(None)).tolist())
 
 
-def _arm_dots(result: View, rows: list[int]) -> Dots | None:
+def _arm_dots(result: Findings, rows: list[int]) -> Dots | None:
     if result.theta is None or not result.ranked:
         return None
     table = result.arms.loc[rows]
@@ -63,7 +60,7 @@ def _arm_dots(result: View, rows: list[int]) -> Dots | None:
     return _dots("reward" if result.verdict == "ok" else "score, with an arbitrary zero", numbers, zero=False)
 
 
-def _coefficient_dots(result: View, rows: list[int]) -> Dots:
+def _coefficient_dots(result: Findings, rows: list[int]) -> Dots:
     table = result.coefficients
     table = table.assign(value=result.best_fit) if result.theta is None else table
     return _dots("weight", table.loc[rows, ["value", "low", "high"]].to_numpy(), zero=True)

@@ -1,59 +1,23 @@
-"""An estimate with the user's own names on it."""
+"""The answer of `ilb.estimate`, and its three outputs."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ilb.errors import InputError
 from ilb.explain import text
-from ilb.inverse.decisions import Decisions
-from ilb.inverse.types import Check, Verdict
+from ilb.explain.findings import Findings
 from ilb.numerics.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation:
+class Explanation(Findings):
     """The answer of `ilb.estimate`. NaN stands for what the log cannot tell."""
 
-    method: str
-    verdict: Verdict
-    reason: str
-    learner: str
-    theta: Floats | None
-    # A row per feature: feature, value, low, high, and standard_error if θ is in the method's own units.
-    coefficients: pd.DataFrame
-    # A row per arm, in the arms table's order: arm, reward, low, high, rank, pulls. It also has
-    # rank_low and rank_high if the method gives them, and offered if the offers change.
-    arms: pd.DataFrame
-    # Each maps features to their weights in a direction that the pulls say nothing about.
-    unspanned: list[dict[str, float]]
-    categorical: Mapping[str, list[str]]
-    diagnostics: Mapping[str, float]
-    # The best reward and the hints that the method was given.
-    given: Mapping[str, Any]
-    notes: list[str]
-    log: Decisions
-    checks: tuple[Check, ...] = ()
-    # Under `not_identifiable`, the θ that comes closest: a summary of the log, and no estimate.
-    best_fit: Floats | None = None
-    # A row per session, if each has its own θ: session, verdict, rounds, best_arm, theta, theta_intervals,
-    # and arms, which maps the columns of `arms` to their values.
-    sessions: pd.DataFrame | None = None
-    # The direction of the learner's own estimate: a row for each of some rounds, and a column per feature.
-    beliefs: pd.DataFrame | None = None
     _scorer: Callable[[object], Floats] | None = None
-
-    @property
-    def features(self) -> list[str]:
-        return list(self.coefficients["feature"])
-
-    @property
-    def rounds(self) -> int:
-        return self.log.rounds
 
     def score(self, items: object) -> Floats:
         """The reward of each row of a table, or under `ranking_only` a score that ranks the rows.
@@ -102,10 +66,10 @@ class Explanation:
         # Matplotlib is slow to import.
         from ilb.explain import page
 
-        return page.render(self.to_dict(), self.log, self.notes)
+        return page.render(self)
 
     def __str__(self) -> str:
-        return text.render(self.to_dict(), self.log, self.notes)
+        return text.render(self)
 
     def __repr__(self) -> str:
         return str(self)

@@ -7,11 +7,10 @@ import numpy as np
 from ilb.explain import directions
 from ilb.io import limits
 from ilb.io.logs import Log
-from ilb.io.logs.arms import whole_number
-from ilb.io.logs.reading import ARM_NAMES, CANDIDATE_NAMES, ID_NAMES
-from ilb.io.logs.vectors import values_of
+from ilb.io.logs.features import values_of
+from ilb.io.logs.roles.names import ARM, CANDIDATE, ID
 from ilb.io.tables import Column, Expected, Table, key, read_table
-from ilb.io.tables.ids import ids
+from ilb.io.tables.ids import ids, whole_number
 from ilb.io.tables.table import quoted
 from ilb.numerics.arrays import Floats, Ints
 
@@ -28,7 +27,7 @@ class Scorer:
         if log.independent and isinstance(items, list | tuple) and all(map(np.isscalar, items)):
             items = {"arm": items}
         names = {key(name) for name in (*log.features, *log.categorical, *log.context)}
-        table = read_table(items, Expected(("items",), names | ARM_NAMES[0], max_rows=limits.ARMS))
+        table = read_table(items, Expected(("items",), names | ARM[0], max_rows=limits.ARMS))
         columns = [column for column in table.columns if not column.is_index]
         if not table.headed and len(columns) == len(log.features):
             rows = np.column_stack([values_of(column) for column in columns])
@@ -62,7 +61,7 @@ class Scorer:
 
     def _arms(self, table: Table) -> Ints:
         """Each row's position among the log's ids, or −1."""
-        found = [c for names in (*ARM_NAMES, CANDIDATE_NAMES, ID_NAMES) for c in table.named(names)]
+        found = [c for names in (*ARM, CANDIDATE, ID) for c in table.named(names)]
         if (not found and len(table.columns) > 1) or (not found and self.log.context):
             table.fail(f"each arm has a θ of its own, so a column arm must name it; {table.contents()}")
         texts, codes = ids((found or table.columns)[0])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ilb.explain import wording
-from ilb.explain.view import View
+from ilb.explain.findings import Findings
 from ilb.explain.wording import interval, labels, number
 
 _NAME = 60
@@ -28,7 +28,7 @@ class Shown:
     rows: list[int] = field(default_factory=list)
 
 
-def coefficients(result: View, most: int, in_order: int) -> Shown | None:
+def coefficients(result: Findings, most: int, in_order: int) -> Shown | None:
     """The largest first, if there are more than `in_order`. Without a θ, those of the best fit."""
     if result.theta is None and result.best_fit is None:
         return None
@@ -43,7 +43,7 @@ def coefficients(result: View, most: int, in_order: int) -> Shown | None:
     return Shown(wording.theta_title(result), columns, ["feature"], result.log.d, list(table.index))
 
 
-def arms(result: View, most: int) -> Shown | None:
+def arms(result: Findings, most: int) -> Shown | None:
     """Best first; arms with no rank come last, the most pulled first."""
     if not len(result.arms):
         return None
@@ -62,28 +62,31 @@ def arms(result: View, most: int) -> Shown | None:
     return Shown(title, columns, ["arm"], len(result.arms), list(table.index))
 
 
-def sessions(result: View, most: int) -> Shown | None:
-    if not (rows := result.sessions[:most]):
+def sessions(result: Findings, most: int) -> Shown | None:
+    if result.sessions is None:
         return None
+    rows = result.sessions[:most].to_dict("records")
     columns = {
         "session": labels((row["session"] for row in rows), _NAME),
         "rounds": [f"{row['rounds']:,}" for row in rows],
         "verdict": [row["verdict"] for row in rows],
     }
-    if any(row["best_arm"] for row in result.sessions):
-        columns["best arm"] = labels((row["best_arm"] or "" for row in rows), _NAME // 2)
+    if result.sessions["best_arm"].notna().any():
+        columns["best arm"] = labels(result.sessions["best_arm"][:most].fillna(""), _NAME // 2)
         if any(spans := list(map(_rank_of_best, rows))):
             columns["its rank, 90%"] = spans
     # The θ of independent arms only repeats their ranking.
     if result.features != list(result.arms["arm"]):
-        thetas = np.array([row["theta"] or [None] * result.log.d for row in rows], float)
+        thetas = np.array(
+            [np.full(result.log.d, np.nan) if row["theta"] is None else row["theta"] for row in rows]
+        )
         columns |= _by_feature(result, thetas)
     return Shown("Each session", columns, ["session", "verdict", "best arm"], len(result.sessions))
 
 
-def beliefs(result: View) -> Shown | None:
+def beliefs(result: Findings) -> Shown | None:
     """At a few rounds, evenly spaced in log t."""
-    if len(table := result.beliefs) < 2:
+    if (table := result.beliefs) is None or len(table) < 2:
         return None
     wanted = np.geomspace(max(table.index[0], 1), table.index[-1], _MOMENTS)
     table = table.iloc[np.unique(np.searchsorted(table.index, wanted).clip(max=len(table) - 1))]
@@ -98,15 +101,17 @@ def largest(thetas: Any, most: int) -> list[int]:
     return sorted(np.argsort(-np.nansum(np.abs(thetas), axis=0), kind="stable")[:most].tolist())
 
 
-def _by_feature(result: View, thetas: Any) -> dict[str, list[str]]:
+def _by_feature(result: Findings, thetas: Any) -> dict[str, list[str]]:
     kept = largest(thetas, _FEATURES)
     names = labels((result.features[k] for k in kept), _NAME // 5)
     return {f"θ {name}": list(map(number, thetas[:, k])) for name, k in zip(names, kept, strict=True)}
 
 
 def _rank_of_best(session: dict[str, Any]) -> str:
-    best: dict[Any, Any] = next((arm for arm in session["arms"] if arm["arm"] == session["best_arm"]), {})
-    return _ranks(best.get("rank_low") or math.nan, best.get("rank_high") or math.nan)
+    arms, name = session["arms"], session["best_arm"]
+    if "rank_low" not in arms or name not in arms["arm"]:
+        return ""
+    return _ranks(*(arms[end][arms["arm"].index(name)] for end in ("rank_low", "rank_high")))
 
 
 def _ranks(low: float, high: float) -> str:

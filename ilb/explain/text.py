@@ -1,21 +1,18 @@
 """An explanation for the terminal."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 from ilb.display.tables import text_table
 from ilb.explain import tables, wording
-from ilb.explain.view import View
-from ilb.inverse.decisions import Decisions
+from ilb.explain.findings import Findings
 
 _WIDTH = 100
 _COEFFICIENTS = 40
 _DIRECTIONS = 10
 
 
-def render(answer: Mapping[str, Any], log: Decisions, notes: Sequence[str], top: int = 10) -> str:
-    result = View(answer, log, notes)
+def render(result: Findings, top: int = 10) -> str:
     lines = _wrapped(f"Verdict: {result.verdict}. {wording.headline(result)}")
     lines += _wrapped(wording.sentence(result.reason))
     lines += _list("Warning, failed checks:", wording.warnings(result))

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from ilb.display.text import visible
+from ilb.explain.findings import Findings
 from ilb.explain.items import is_one_offer
-from ilb.explain.view import View
 
 STANDING = "a standing preference"
 _PREDICTORS = {
@@ -27,12 +27,12 @@ _FIGURES = {
 }
 
 
-def headline(result: View) -> str:
+def headline(result: Findings) -> str:
     if result.theta is None:
-        if any(session["theta"] for session in result.sessions):
+        if result.sessions is not None and result.sessions["theta"].notna().any():
             return "The sessions show no reward in common, so each has its own answer."
         return "The log does not reveal what the learner was maximising."
-    failed = {check["name"] for check in result.failed}
+    failed = {check.name for check in result.failed}
     if result.learner == STANDING:
         caveat = " It fails other checks too, so take θ as an average." * bool(failed - {"learning"})
         return (
@@ -50,14 +50,14 @@ def headline(result: View) -> str:
     return "The log shows which features count, and which way, but not the size of the rewards."
 
 
-def theta_title(result: View) -> str:
+def theta_title(result: Findings) -> str:
     if result.theta is None:
         return "The closest fit, which is a summary of the log and no estimate"
     if result.own_units:
         meaning = "in the logit's own units: the change in log odds per unit of each feature"
     else:
         meaning = "the reward per unit of each feature" if result.verdict == "ok" else "as a direction only"
-    return f"{'The θ that the sessions have in common' if result.sessions else 'θ'}, {meaning}"
+    return f"{'θ' if result.sessions is None else 'The θ that the sessions have in common'}, {meaning}"
 
 
 def labels(names: Iterable[str], most: int) -> list[str]:
@@ -85,13 +85,13 @@ def _short(text: str, most: int) -> str:
 
 
 def number(value: float) -> str:
-    if math.isnan(value):
+    if not math.isfinite(value):
         return "unknown"
     return f"{value + 0:.4f}" if value == 0 or 1e-3 <= abs(value) < 1e5 else f"{value:.3g}"
 
 
 def interval(low: float, high: float) -> str:
-    return "" if math.isnan(low) or math.isnan(high) else f"{number(low)} to {number(high)}"
+    return f"{number(low)} to {number(high)}" if math.isfinite(low) and math.isfinite(high) else ""
 
 
 def percent(share: float) -> str:
@@ -103,23 +103,23 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith(".") or not text else ".")
 
 
-def chances(result: View) -> dict[str, float]:
+def chances(result: Findings) -> dict[str, float]:
     """For each predictor, the geometric mean of the chance that it gave each choice, from earlier ones."""
     values = {label: result.diagnostics.get(name, math.nan) for name, label in _PREDICTORS.items()}
     known = {label: math.exp(min(value, 0)) for label, value in values.items() if math.isfinite(value)}
     return known if _PREDICTORS["log_chance"] in known else {}
 
 
-def figures(result: View) -> list[tuple[str, str]]:
+def figures(result: Findings) -> list[tuple[str, str]]:
     """The diagnostics that the fit does not show already, each in words if ilb knows it."""
     return [
-        (_FIGURES.get(name, visible(name).replace("_", " ")), "unknown" if math.isnan(v) else f"{v:,.6g}")
+        (_FIGURES.get(name, visible(name).replace("_", " ")), f"{v:,.6g}" if math.isfinite(v) else "unknown")
         for name, v in result.diagnostics.items()
         if name not in _PREDICTORS
     ]
 
 
-def facts(result: View) -> list[tuple[str, str]]:
+def facts(result: Findings) -> list[tuple[str, str]]:
     rows = [("Learner", visible(result.learner).replace("_", " "))] if result.learner else []
     if predicted := chances(result):
         own, *others = predicted.items()
@@ -136,7 +136,7 @@ def facts(result: View) -> list[tuple[str, str]]:
     return [*rows, ("Log", _size(result)), ("Method", visible(result.method)), ("Given", _given(result))]
 
 
-def _size(result: View) -> str:
+def _size(result: Findings) -> str:
     log = result.log
     rounds = f"{log.rounds:,} rounds" + (f" in {log.sessions:,} sessions" if log.sessions > 1 else "")
     if is_one_offer(log):
@@ -147,7 +147,7 @@ def _size(result: View) -> str:
     return f"{rounds}; {arms}; {log.d:,} feature{'s' * (log.d > 1)}"
 
 
-def _given(result: View) -> str:
+def _given(result: Findings) -> str:
     given, told = dict(result.given), []
     if "best_reward" in given:
         best, kappa = given.pop("best_reward"), given.pop("kappa")
@@ -158,15 +158,15 @@ def _given(result: View) -> str:
     return "; ".join(told) or "nothing but the log"
 
 
-def warnings(result: View) -> list[str]:
+def warnings(result: Findings) -> list[str]:
     """The failed checks, but for any that the reason quotes already."""
-    messages = [sentence(check["message"]) for check in result.failed]
+    messages = [sentence(check.message) for check in result.failed]
     return [message for message in messages if message[1:-1] not in result.reason]
 
 
-def unused(result: View) -> list[str]:
+def unused(result: Findings) -> list[str]:
     """What the checks found about columns that the learner did not use. It belongs beside θ."""
-    return [sentence(c["message"]) for c in result.checks if c["name"] == "unused_columns" and c["passed"]]
+    return [sentence(c.message) for c in result.checks if c.name == "unused_columns" and c.passed]
 
 
 def direction(weights: dict[str, float]) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,10 @@ from typing import Any
 from ilb.errors import InputError, as_instance_key, options_spelled, require
 from ilb.inverse.types import Instance, Recorded
 from ilb.io.cache import sha256_of
-from ilb.io.logs import Log, Reading, read_log
-from ilb.io.logs.features import natural
+from ilb.io.logs import Log, ReadOptions, read_log
 from ilb.io.logs.read import ARM_TITLES, PULL_TITLES
 from ilb.io.tables.containers import files_in, locate, titled
+from ilb.io.tables.ids import natural
 from ilb.io.tables.table import listed, quoted
 
 
@@ -25,44 +24,11 @@ class RecordedLogs:
 
 
 @options_spelled(as_instance_key)
-def load(
-    path: str,
-    arm_column: str | None = None,
-    count_column: str | None = None,
-    time_column: str | None = None,
-    id_column: str | None = None,
-    file_order: bool = False,
-    date_order: str | None = None,
-    decimal: str | None = None,
-    features: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    encoding: str | None = None,
-    chosen_column: str | None = None,
-    available_column: str | None = None,
-    session_column: Sequence[str] = (),
-    context: Sequence[str] = (),
-) -> RecordedLogs:
+def load(path: str, **options: Any) -> RecordedLogs:
     """Your own logs with a known θ: a folder with pulls, arms and truth.json, or a folder of such folders."""
     root = Path(path).expanduser()
     require(str(path) and root.is_dir(), f"instance.path: {path} is not a folder")
-    reading = Reading(
-        arm_column,
-        count_column,
-        time_column,
-        id_column,
-        file_order=file_order,
-        date_order=date_order,
-        decimal=decimal,
-        features=features,
-        categorical=categorical,
-        ignore=ignore,
-        encoding=encoding,
-        chosen_column=chosen_column,
-        available_column=available_column,
-        session_column=session_column,
-        context=context,
-    )
+    reading = ReadOptions(**options)
     try:
         inside = sorted(
             (p for p in root.iterdir() if p.is_dir() and p.name[0] != "."), key=lambda p: natural(p.name)

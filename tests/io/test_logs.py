@@ -4,7 +4,7 @@ import pytest
 
 from ilb.errors import InputError
 from ilb.io import limits
-from ilb.io.logs import Reading, read_log
+from ilb.io.logs import ReadOptions, read_log
 from ilb.io.tables import encoding
 
 ARMS = "arm,x,y\nb,0.5,1\na,1.5,0\nc,-1,0.25\n"
@@ -20,7 +20,7 @@ def read(tmp_path):
             if isinstance(content, str):
                 (tmp_path / name).write_text(content, "utf-8")
             sources.append(tmp_path / name if isinstance(content, str) else content)
-        return read_log(*sources, Reading(**options))
+        return read_log(*sources, ReadOptions(**options))
 
     return read
 
@@ -192,7 +192,7 @@ NOISY = "p,q,wait\n" + "".join(f"{n % 3}.5,{n % 2}.5,{n}.25\n" for n in range(30
         ("arm,p\na,1\na,2\n", None, {"features": "p"}, "line 3: .* other features than in line 2"),
         (PULLS, ARMS, {"arm_column": "z"}, "no column 'z' for `arm_column`; its columns are 'arm'"),
         (PULLS, ARMS, {"ignore": "z"}, "no column 'z' for `ignore`"),
-        (PULLS, ARMS, {"time_column": "arm"}, "different columns"),
+        (PULLS, ARMS, {"time_column": "arm", "arm_column": 1}, "different columns"),
         ([], ARMS, {}, "the pulls: it is empty"),
         (PULLS, [[1, 2], [3]], {}, "the arms: not a table"),
         ([0], np.array([[1, np.nan]]), {}, "the arms, row 0: the value of column 2 is missing"),
@@ -249,3 +249,70 @@ def test_rounds_are_sorted_across_the_blocks_of_a_long_file(read, monkeypatch):
     assert pulled(read("t,arm\n30,c\n" + "40,b\n" * 2 + "10,a\n" * 3)) == "a a a c b b"
     with pytest.raises(InputError, match="line 8: 'z'"):
         read("t,arm\n" + "10,a\n" * 6 + "10,z\n")
+
+
+def grounds(roles):
+    return {(role.column, role.part): role.basis for role in roles}
+
+
+def test_each_column_of_the_pulls_has_a_role_with_its_grounds(read):
+    pulls = "user,trial,what,click\n" + "".join(f"{u},{t},{'abc'[t]},0\n" for u in "uv" for t in range(3))
+    log = read(pulls)
+    assert grounds(log.roles) == {
+        ("user", "session"): "shown",
+        ("trial", "time"): "assumed",
+        ("what", "arm"): "assumed",
+        ("click", "ignored"): "assumed",
+    }
+    assert "user: session (shown, as 'trial' starts again with each value)" in map(str, log.roles)
+    assert [(role.column, role.part) for role in log.arm_roles] == [
+        ("arm", "arm"),
+        ("x", "feature"),
+        ("y", "feature"),
+    ]
+    overridden = read(pulls, arm_column="what", ignore="click", session_column="user", time_column=2)
+    assert {role.basis for role in overridden.roles} == {"declared"}
+
+
+LONG = pd.DataFrame(
+    {
+        "round": np.repeat(np.arange(30), 2),
+        "alt": ["bus", "car"] * 30,
+        "chosen": [1, 0, 0, 1] * 15,
+        "price": np.arange(60) % 7 / 2,
+        "income": np.repeat(np.arange(30) % 4, 2),
+        "spent": [3, 0, 0, 2] * 15,
+    }
+)
+
+
+def test_each_column_of_a_long_table_has_a_role_with_its_grounds(read):
+    log = read(LONG, None)
+    assert grounds(log.roles) == {
+        ("round", "round"): "shown",
+        ("round", "time"): "shown",
+        ("alt", "arm"): "assumed",
+        ("chosen", "chosen"): "shown",
+        ("price", "feature"): "assumed",
+        ("income", "ignored"): "shown",
+        ("spent", "outcome"): "shown",
+    }
+    assert log.decisions.features[:, 0].tolist() == LONG["price"].tolist()
+    assert log.decisions.chosen.tolist() == [0, 1] * 15
+    log = read(LONG, None, context="income", features=["spent"])
+    assert log.features == ["bus:income", "car:income", "spent"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"chosen": [1, 1] + [1, 0] * 29}, "row 1: round '0' has 2 chosen rows"),
+        ({"chosen": [1, "maybe"] + [1, 0] * 29}, "row 1: 'maybe' in 'chosen' is not 1 or 0"),
+        ({"chosen": ["tram"] * 2 + ["bus"] * 58}, "row 0: 'tram' in 'chosen' is not among the candidates"),
+        ({"alt": ["bus"] * 2 + ["bus", "car"] * 29}, "row 1: 'bus' in 'alt' is offered twice"),
+        ({"available": [0] + [1] * 59}, "row 0: the choice of round '0' is marked as not available"),
+    ],
+)
+def test_a_broken_round_is_reported_with_its_row(read, changes, message):
+    with pytest.raises(InputError, match=message):
+        read(LONG.assign(**changes), None)

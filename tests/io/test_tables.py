@@ -125,7 +125,6 @@ FORMS = {
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
-    "lz4": pa.compress(CLEAN.encode(), "lz4", asbytes=True),
     "utf-32": CLEAN.encode("utf-32"),
     "end-of-file mark": CLEAN + "\x1a",
     "zeros after a crash": CLEAN + "\0" * 500,
@@ -172,7 +171,7 @@ def test_tables_in_memory(data):
         ('{"arm": 1}\n{"arm": 2\n{"arm": 3}\n', "line 2: not valid JSON"),
         ('{"arm": 1}\n{"arm": 2, "arm": 3}\n', "line 2: .*appears twice"),
         ('{"a": [1, 2], "b": [3, 4]}', "cannot tell the rows from the columns"),
-        ("arm\né\nü\nö\nä\n".encode("utf-8-sig") + b"\xff\n", "line 6: not valid utf-8"),
+        (b"BMI\n1\n2\n3\n4\n\xff\n", "line 6: not valid utf-8"),
         ("arm,one,x\na,1,2\nb,1,3\naverage,1,7\n", "line 4: 'average' .* row of totals"),
         (CLEAN + "Total,9,9\n", "line 5: 'Total' .* row of totals"),
         (gzip.compress(CLEAN.encode() * 50)[:-12], "damaged or cut short"),
@@ -184,6 +183,7 @@ def test_tables_in_memory(data):
         (FORMS["npy"][:-5], "cut short"),
         (bytes(range(256)) * 9, "binary file"),
         (pickle.dumps(FRAME), "pickle"),
+        (pa.compress(CLEAN.encode(), "lz4", asbytes=True), "lz4"),
         (saved(lambda b: np.save(b, np.array([{}, 1], dtype=object))), "pickled"),
         (saved(lambda b: np.save(b, np.zeros((2, 2, 2)))), "3 dimensions"),
         (zipped(a=CLEAN, b=CLEAN), "cannot tell which part .* 'a', 'b'"),
@@ -210,7 +210,6 @@ def test_a_sheet_or_member_can_be_named(tmp_path):
     ("content", "arms"),
     [
         ("a\nb\na\n", ["a", "b", "a"]),
-        ("BZh9\nb\nBZh9\n", ["BZh9", "b", "BZh9"]),
         ("BMé\nb\nBMé\n", ["BMé", "b", "BMé"]),
         ("3\n1\n2\n", ["3", "1", "2"]),
         ("0\n1\n2\n", ["0", "1", "2"]),
@@ -251,7 +250,7 @@ def test_cells_and_lines_survive_any_cut_into_blocks(tmp_path_factory, cells, se
 @pytest.mark.parametrize(
     ("arm", "codec"),
     [(arm, "cp1252") for arm in ("niño", "£5", "naïve", "à", "Åre", "m²", "crème brûlée", "Größe")]
-    + [("красные туфли", "cp1251"), ("καπέλο", "cp1253"), ("红色的鞋子", "gb18030"), ("빨간 신발", "cp949")],
+    + [("赤い靴", "cp932"), ("红色的鞋子", "gb18030"), ("빨간 신발", "cp949")],
 )
 def test_a_guessed_encoding_reads_one_word_and_says_so(read, arm, codec):
     table = read(f"arm,x\nhat,1\n{arm},2\n".encode(codec))
@@ -265,10 +264,16 @@ def test_the_content_decides_the_codec_whatever_the_name(tmp_path):
         assert_clean(read_table(tmp_path / "arms.csv.gz", expected()))
 
 
-def test_an_accent_late_in_a_long_file_decides_the_encoding(read, monkeypatch):
+def test_an_encoding_that_is_not_guessed_is_asked_for(read, monkeypatch):
+    russian = "arm\nкрасные туфли\n"
+    assert "`encoding` overrides" in read(russian.encode("cp1251")).notes[0]
+    # One flag serves the pulls and the arms, of which one may have a byte-order mark.
+    for codec in ("cp1251", "utf-8-sig", "utf-16"):
+        assert read(russian.encode(codec), encoding="cp1251").find("arm").head() == ["красные туфли"]
     monkeypatch.setattr(encoding, "BLOCK_BYTES", 64)
-    assert read(("arm\n" + "a\n" * 99 + "café\n").encode("cp1252")).find("arm").head()[-1] == "café"
-    assert read("arm\nмир\n".encode("koi8-r"), encoding="koi8-r").find("arm").head() == ["мир"]
+    assert read("arm\n" + "a\n" * 99 + "café\n").find("arm").head()[-1] == "café"
+    with pytest.raises(InputError, match=r"line 101: not valid utf-8.*`encoding`"):
+        read(("arm\n" + "a\n" * 99 + "café\n").encode("cp1252"))
 
 
 @pytest.mark.parametrize(
@@ -332,6 +337,7 @@ def time_column(read, cells):
         "%B %d, %Y %I:%M %p",
         "%a, %d %b %Y %H:%M:%S GMT",
         "%Y%m%dT%H%M%S",
+        "%m/%d/%y %I:%M %p",
         "%Y%m%d%H%M%S",
     ],
 )

@@ -1,7 +1,7 @@
-"""A user's pulls and arms as `Decisions` with names."""
+"""A user's pulls and arms as `Decisions` with names: read the tables, resolve the roles, build the log."""
 
 from ilb.io.logs.log import Log
+from ilb.io.logs.options import ReadOptions
 from ilb.io.logs.read import read_log
-from ilb.io.logs.reading import Reading
 
-__all__ = ["Log", "Reading", "read_log"]
+__all__ = ["Log", "ReadOptions", "read_log"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ilb.inverse.decisions import Decisions
+from ilb.io.logs.roles.parts import Role
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,10 @@ class Log:
     # Where the arms came from, for messages.
     origin: str
     notes: list[str] = field(default_factory=list)
-    # A name for each session, and the columns that it came from. Both may be empty if there is one run.
+    # A name for each session. May be empty if there is one run.
     sessions: list[str] = field(default_factory=list)
-    session_columns: list[str] = field(default_factory=list)
     # The features of the context. θ then starts with a block of these for each arm.
     context: list[str] = field(default_factory=list)
+    # The parts of the columns of the log, and of the arms table.
+    roles: list[Role] = field(default_factory=list)
+    arm_roles: list[Role] = field(default_factory=list)

@@ -3,151 +3,117 @@
 import json
 import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ilb.errors import option
-from ilb.io.logs.features import check_offers, natural
-from ilb.io.logs.long import Layout
-from ilb.io.logs.reading import Reading
+from ilb.io.logs.features import check_offers
 from ilb.io.tables import Column, Table
-from ilb.io.tables.numbers import first
+from ilb.io.tables.ids import natural
 from ilb.io.tables.table import listed, quoted
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_LABEL = rf"^(?:(?P<shared>shared)|\d+:[^\s:]+:(?P<chance>{_NUMBER}))?(?:(?:^|\s+)'?(?P<tag>[^\s:]+))?\s*$"
+_LABEL = re.compile(rf"(?:(shared)|\d+:[^\s:]+:({_NUMBER}))?(?:(?:^|\s+)'?([^\s:]+))?\s*")
 _LABELLED_LINE = re.compile(rf"^[ \t]*(shared|\d+:[^\s:|]+:{_NUMBER})([ \t]+[^\s|]+)?[ \t]*\|".encode(), re.M)
 _ID_FEATURE = re.compile(r"(?:(?:item|action|arm|article)_?)?id=(.+)|(?:item|action|arm|article)=(.+)", re.I)
 _START = 2**16
+
+# For each feature, the rows or the decisions that have it, and its values there.
+Sparse = dict[str, tuple[Any, Any]]
 
 
 @dataclass(eq=False)
 class Events(Table):
     """A table whose format says which part each column plays."""
 
-    layout: Layout | None = None
-    probability: Column | None = None
-    context: list[str] = field(default_factory=list)
-    features: list[str] = field(default_factory=list)
+    parts: dict[Column, str] = field(default_factory=dict)
+
+    def declare(self, name: str, part: str, cells: Any) -> None:
+        self.add(name, len(self.columns), pa.array(cells))
+        self.parts[self.columns[-1]] = part
 
 
-@dataclass
-class _Parsed:
-    """An entry for each line of candidate or context, in pieces, and their features as sparse triples."""
+class _Entry(NamedTuple):
+    """A candidate, or what all candidates of a decision share."""
 
-    parts: dict[str, list[NDArray[Any]]] = field(default_factory=dict)
-    tags: list[pa.Array] = field(default_factory=list)
-    # Each is "namespace^feature".
-    names: dict[str, int] = field(default_factory=dict)
-    entries: int = 0
-
-    def add(self, tags: pa.Array, owner: Any, name: Any, **arrays: Any) -> None:
-        encoded = pc.dictionary_encode(name)
-        codes = [self.names.setdefault(text, len(self.names)) for text in encoded.dictionary.to_pylist()]
-        arrays["code"] = np.array(codes, np.int32)[encoded.indices.to_numpy()]
-        arrays["owner"] = np.asarray(owner, np.int32) + self.entries
-        for part, values in arrays.items():
-            self.parts.setdefault(part, []).append(np.asarray(values))
-        self.tags.append(tags)
-        self.entries += len(tags)
-
-    def take(self, part: str) -> NDArray[Any]:
-        return np.concatenate(self.parts.pop(part))
+    line: int
+    decision: int
+    tag: str
+    shared: bool
+    chosen: bool
+    chance: float
+    # Each name is "namespace^feature".
+    features: Iterable[tuple[str, float]]
 
 
-def read_vowpal(reading: Reading, table: Table, start: bytes, blocks: Iterator[bytes]) -> Table | None:
+def read_vowpal(context: Sequence[str], table: Table, start: bytes, blocks: Iterator[bytes]) -> Table | None:
     """None, with `blocks` untouched, if `start` is in neither format."""
     head = start[:_START].lstrip()
-    if head.startswith(b"{") and re.search(rb'"_multi"\s*:', head):
-        parsed = _from_json(table, blocks)
-    elif _LABELLED_LINE.search(head):
-        parsed = _from_text(table, blocks)
-    else:
+    is_json = head.startswith(b"{") and re.search(rb'"_multi"\s*:', head)
+    if not is_json and not _LABELLED_LINE.search(head):
         return None
-    return _tabulate(Events(table.name, notes=table.notes), parsed, reading)
+    lines = enumerate((text.strip() for block in blocks for text in block.decode().split("\n")[:-1]), 1)
+    entries = (_from_json if is_json else _from_text)(table, lines)
+    return _tabulate(Events(table.name, notes=table.notes), entries, context)
 
 
-def _from_text(table: Table, blocks: Iterator[bytes]) -> _Parsed:
-    parsed, line, blanks = _Parsed(), 1, 0
-    for block in blocks:
-        lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([block[:-1].decode()]), "\n").flatten())
-        empty = np.asarray(pc.equal(lines, ""))
-        rounds, kept = blanks + np.cumsum(empty), np.flatnonzero(~empty)
-        numbers, lines = kept + line, lines.take(kept)
-        line, blanks = line + len(empty), int(rounds[-1])
-        sections = pc.split_pattern(lines, "|")
-        label = pc.extract_regex(pc.list_element(sections, 0), _LABEL)
-        if (bad := first(pc.or_(label.is_null(), pc.equal(pc.list_value_length(sections), 1)))) >= 0:
+def _from_text(table: Table, lines: Iterable[tuple[int, str]]) -> Iterator[_Entry]:
+    decision = 0
+    for line, text in lines:
+        start, *sections = text.split("|")
+        if not text:
+            decision += 1
+        elif sections and (label := _LABEL.fullmatch(start)):
+            shared, chance, tag = label.groups("")
+            features = _text_features(sections)
+            yield _Entry(line, decision, tag, bool(shared), bool(chance), float(chance or "nan"), features)
+        else:
             table.fail(
-                f"{quoted(lines[bad])} is no line of Vowpal Wabbit's cb_adf text, which is `shared`, "
+                f"{quoted(text)} is no line of Vowpal Wabbit's cb_adf text, which is `shared`, "
                 "`action:cost:probability` or nothing, then | and the features",
-                int(numbers[bad]) - table.first,
+                line - table.first,
             )
-        written = label.field("chance")
-        chance = np.asarray(pc.if_else(pc.equal(written, ""), "nan", written).cast(pa.float64()))
-        owner, name, value = _text_features(pc.list_slice(sections, 1))
-        shared = pc.equal(label.field("shared"), "shared")
-        parsed.add(
-            label.field("tag"), owner, name, value=value, line=numbers, round=rounds[kept],
-            shared=shared, chosen=~np.isnan(chance), chance=chance,
-        )  # fmt: skip
-    return parsed
 
 
-def _text_features(sections: pa.Array) -> tuple[Any, Any, Any]:
-    """Each feature's line, name and value. A section starts with its namespace, or with a space."""
-    words = pc.ascii_split_whitespace(sections.flatten())
-    spaces, weights = _valued(pc.list_element(words, 0))
-    words = pc.list_slice(words, 1)
-    present = pc.not_equal(words.flatten(), "")
-    section = np.asarray(pc.list_parent_indices(words).filter(present))
-    names, values = _valued(words.flatten().filter(present))
-    names = pc.binary_join_element_wise(spaces.take(section), names, "^")
-    return np.asarray(pc.list_parent_indices(sections))[section], names, values * weights[section]
+def _text_features(sections: Sequence[str]) -> Iterator[tuple[str, float]]:
+    """A section starts with its namespace, or with a space."""
+    for section in sections:
+        words = section.split()
+        space, weight = _valued(words.pop(0)) if section[:1].strip() else ("", 1.0)
+        for name, value in map(_valued, words):
+            yield f"{space}^{name}", value * weight
 
 
-def _valued(words: pa.Array) -> tuple[pa.Array, NDArray[Any]]:
+def _valued(word: str) -> tuple[str, float]:
     """`price:2.5` is 2.5 of price. `red` is 1 of red, and `colour:red` is 1 of colour=red."""
-    parts = pc.extract_regex(words, rf"(?i)^(?P<name>[^:]*):(?P<value>{_NUMBER}|nan|[-+]?inf)$")
-    numeric = parts.is_valid()
-    names = pc.if_else(numeric, parts.field("name"), pc.replace_substring(words, ":", "="))
-    return names, np.asarray(pc.if_else(numeric, parts.field("value"), "1").cast(pa.float64()))
+    name, colon, value = word.partition(":")
+    try:
+        return name, float(value) if colon else 1.0
+    except ValueError:
+        return word.replace(":", "="), 1.0
 
 
-def _from_json(table: Table, blocks: Iterator[bytes]) -> _Parsed:
-    parsed, line, rewards = _Parsed(), 0, 0
-    for block in blocks:
-        entries: list[Any]
-        entries, triples = [], []
-        for text in block.split(b"\n")[:-1]:
-            line += 1
-            try:
-                event = json.loads(text) if text.strip() else None
-                # The service writes a reward that came late on a line of its own.
-                rewards += (late := isinstance(event, dict) and "RewardValue" in event)
-                for features, *entry in () if event is None or late else _decision(event):
-                    triples += [(len(entries), *pair) for pair in _json_features(features, "", "")]
-                    entries.append((str(features.get("_tag", "")), *entry, line))
-            except (ValueError, RecursionError, OverflowError) as error:
-                cause = f"not valid JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
-                table.fail(f"{cause}; Vowpal Wabbit's JSON has one decision to a line", line - table.first)
-        if entries:
-            tags, shared, chosen, chance, lines = zip(*entries, strict=True)
-            owner, name, value = zip(*triples, strict=True) if triples else ((), (), ())
-            parsed.add(
-                pa.array(tags, pa.string()), owner, pa.array(name, pa.string()), value=value, line=lines,
-                round=lines, shared=shared, chosen=chosen, chance=chance,
-            )  # fmt: skip
+def _from_json(table: Table, lines: Iterable[tuple[int, str]]) -> Iterator[_Entry]:
+    rewards = 0
+    for line, text in lines:
+        try:
+            event = json.loads(text) if text else None
+            # The service writes a reward that came late on a line of its own.
+            rewards += (late := isinstance(event, dict) and "RewardValue" in event)
+            for found, shared, chosen, chance in () if event is None or late else _decision(event):
+                features = list(_json_features(found, "", ""))
+                yield _Entry(line, line, str(found.get("_tag", "")), shared, chosen, chance, features)
+        except (ValueError, RecursionError, OverflowError) as error:
+            cause = f"not valid JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
+            table.fail(f"{cause}; Vowpal Wabbit's JSON has one decision to a line", line - table.first)
     if rewards:
         table.notes.append(f"Skipped {rewards:,} line(s) that hold only a reward.")
-    return parsed
 
 
 def _decision(event: Any) -> Iterator[tuple[dict[str, Any], bool, bool, float]]:
@@ -196,83 +162,77 @@ def _json_features(value: Any, space: str, name: str) -> Iterator[tuple[str, flo
         yield f"{space}^{name}", float(value)
 
 
-def _plain_names(names: Sequence[str]) -> list[str]:
-    """Without the namespace, unless two have a feature of this name."""
-    short = [name.partition("^")[2] for name in names]
-    counts = Counter(short)
-    return [own if own and counts[own] == 1 else name for own, name in zip(short, names, strict=True)]
-
-
-def _tabulate(table: Events, parsed: _Parsed, reading: Reading) -> Events:
-    shared = parsed.take("shared") if parsed.entries else np.ones(0, bool)
-    if shared.all():
+def _tabulate(table: Events, entries: Iterable[_Entry], context: Sequence[str]) -> Events:
+    rows, own, common = _gather(table, entries)
+    if not rows:
         table.fail("it has no candidates")
-    every_round, lines = parsed.take("round"), parsed.take("line")
-    owner, code, value = map(parsed.take, ("owner", "code", "value"))
-    table.lines, rounds, rows = lines[~shared], every_round[~shared], np.cumsum(~shared) - 1
-    chosen, chance = parsed.take("chosen")[~shared], parsed.take("chance")[~shared]
-    if chosen.all() and not shared.any():
+    table.lines, decisions, tags, _, chosen, chance = map(np.array, zip(*rows, strict=True))
+    if chosen.all() and not common:
         table.fail(
             "every line has a label, as in Vowpal Wabbit's single-line --cb text, where ilb reads the "
             f"multi-line cb_adf; save it as a table of action and context, and use {option('context')}"
         )
     if (bad := (chance < 0) | (chance > 1) | (chosen & (chance == 0))).any():
         table.fail(f"{chance[bad.argmax()]:g} is no probability of this choice", int(bad.argmax()))
-    names = _plain_names(list(parsed.names))
-    if (bad := ~np.isfinite(value)).any():
-        at = bad.argmax()
-        table.lines = lines
-        table.fail(f"the feature {quoted(names[code[at]])} is not a finite number", int(owner[at]))
-    number = np.cumsum(np.diff(rounds, prepend=-1) != 0)
-    for name, cells in (("decision", number), ("the label", chosen), ("the log", chance)):
-        table.add(name, len(table.columns), pa.array(cells))
-    decision, label, table.probability = table.columns
+    table.notes.append("This is a log of Vowpal Wabbit. Its probabilities were read, and not its costs.")
+    table.declare("decision", "round", np.cumsum(np.diff(decisions, prepend=-1) != 0))
+    table.declare("the label", "chosen", chosen)
+    table.declare("the log", "probability", chance)
+    _add_ids(table, own, tags)
+    wanted = _shared(table, list(common), context)
+    check_offers(table, len(rows), len(own) + len(wanted))
+    for name in sorted(own, key=natural):
+        table.declare(name, "feature", np.bincount(*own[name], len(rows)))
+    for name in sorted(wanted, key=natural):
+        values = np.bincount(*common[name], decisions[-1] + 1)[decisions]
+        table.declare(f"shared {name}" if name in own else name, "context", values)
+    return table
 
-    of_round = shared[owner]
-    own, common = (np.flatnonzero(np.bincount(code[part], minlength=1)) for part in (~of_round, of_round))
-    candidate, naming = _ids(table, parsed, names, own, rows[owner[~of_round]], code[~of_round], shared)
-    table.layout = Layout([decision], label, candidate)
-    wanted = {k for k in common if {names[k], names[k].partition("=")[0]} & set(reading.context)}
-    for name in reading.context:
-        if not any(name in (names[k], names[k].partition("=")[0]) for k in wanted):
-            table.fail(f"no shared feature {quoted(name)}; it has {listed(quoted(names[k]) for k in common)}")
-    if unused := [quoted(names[k]) for k in common if k not in wanted]:
+
+def _gather(table: Table, entries: Iterable[_Entry]) -> tuple[list[Any], Sparse, Sparse]:
+    """The candidates, their features, and the shared features."""
+    rows: list[Any] = []
+    own: Sparse = defaultdict(lambda: (array("i"), array("d")))
+    common = own.copy()
+    for entry in entries:
+        store, place = (common, entry.decision) if entry.shared else (own, len(rows))
+        for name, value in entry.features:
+            if not math.isfinite(value):
+                table.fail(f"the feature {quoted(name)} is not a finite number", entry.line - table.first)
+            places, values = store[name]
+            places.append(place)
+            values.append(value)
+        if not entry.shared:
+            rows.append(entry[:-1])
+    # A name loses its namespace, unless two have a feature of this name.
+    short = {name: name.partition("^")[2] for name in (*own, *common)}
+    counts = Counter(short.values())
+    plain = {name: end if end and counts[end] == 1 else name for name, end in short.items()}
+    return rows, {plain[name]: own[name] for name in own}, {plain[name]: common[name] for name in common}
+
+
+def _shared(table: Table, names: Sequence[str], context: Sequence[str]) -> list[str]:
+    """The shared features that the user asks for. `colour` stands for colour=red and the like."""
+    for asked in context:
+        if not any(asked in (name, name.partition("=")[0]) for name in names):
+            table.fail(f"no shared feature {quoted(asked)}; it has {listed(map(quoted, names))}")
+    wanted = [name for name in names if name in context or name.partition("=")[0] in context]
+    if unused := [quoted(name) for name in names if name not in wanted]:
         table.notes.append(
             f"Left out the shared features, which never vary within an offer: {listed(unused)}. "
             f"{option('context')} gives each arm its own θ for them."
         )
-    kept = sorted(set(own.tolist()) - naming, key=lambda k: natural(names[k]))
-    check_offers(table, len(rounds), len(kept) + len(wanted))
-    order = np.argsort(code, kind="stable")
-    edges = np.concatenate(([0], np.cumsum(np.bincount(code, minlength=len(names)))))
-    for k in kept:
-        at = order[edges[k] : edges[k + 1]]
-        at = at[~of_round[at]]
-        table.features.append(names[k])
-        table.add(
-            names[k], len(table.columns), pa.array(np.bincount(rows[owner[at]], value[at], len(rounds)))
-        )
-    for k in sorted(map(int, wanted), key=lambda k: natural(names[k])):
-        at = order[edges[k] : edges[k + 1]]
-        at = at[of_round[at]]
-        table.context.append(f"shared {names[k]}" if k in kept else names[k])
-        sums = np.bincount(every_round[owner[at]], value[at], every_round[-1] + 1)
-        table.add(table.context[-1], len(table.columns), pa.array(sums[rounds]))
-    return table
+    return wanted
 
 
-def _ids(
-    table: Table, parsed: _Parsed, names: list[str], own: Any, rows: Any, codes: Any, shared: Any
-) -> tuple[Column | None, set[int]]:
-    """The candidates' ids, from a feature such as id=tea or else from tags, and the features used up."""
-    found = {int(k): match[1] or match[2] for k in own if (match := _ID_FEATURE.fullmatch(names[k]))}
-    naming = np.isin(codes, list(found))
-    if found and np.array_equal(rows[naming], np.arange(len(table))):
-        cells = pa.array([found.get(k, "") for k in range(len(names))]).take(codes[naming])
-    else:
-        found, cells = {}, pa.chunked_array(parsed.tags).filter(pa.array(~shared))
-        # A tag may name the decision instead, and then it is not any candidate's own.
-        if first(pc.equal(cells, "")) >= 0 or cells[0] == cells[min(1, len(cells) - 1)]:
-            return None, set()
-    table.add("id", len(table.columns), cells)
-    return table.columns[-1], set(found)
+def _add_ids(table: Events, own: Sparse, tags: Any) -> None:
+    """From a feature such as id=tea, which is then no feature, or else from tags."""
+    found = {name: match[1] or match[2] for name in own if (match := _ID_FEATURE.fullmatch(name))}
+    places = sorted((row, text) for name, text in found.items() for row in own[name][0])
+    if [row for row, _ in places] == list(range(len(tags))):
+        table.declare("id", "arm", [text for _, text in places])
+        for name in found:
+            del own[name]
+    # A tag may name the decision instead, and then it is not any candidate's own.
+    elif all(tags) and tags[0] != tags[min(1, len(tags) - 1)]:
+        table.declare("id", "arm", tags.tolist())

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,7 @@ from ilb.io.tables.numbers import numbers
 from ilb.io.tables.table import Expected, Table
 
 # A column of stripped text for each of the header's names, and each row's line.
-Batch = tuple[list[pa.Array], range | NDArray[Any]]
+Batch = tuple[list[pa.Array], NDArray[np.uint32]]
 
 
 def from_rows(rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Batch:
@@ -29,31 +28,20 @@ def assemble(table: Table, header: Header, batches: Iterable[Batch], expected: E
     expected.check_size(table.name, 0, len(names))
     kept = expected.keep(names) if expected.keep else range(len(names))
     chunks: dict[int, list[pa.Array]] = {c: [] for c in kept}
-    lines: list[range | NDArray[Any]] = []
+    lines = [np.empty(0, np.uint32)]
     rows = repeats = 0
     for columns, places in batches:
         # Files joined end to end repeat their header.
         for unwanted in ([""] * len(names), *([names] if header.present else [])):
             if (same := _rows_equal_to(columns, unwanted)) is not None:
-                columns, places = (
-                    [column.filter(pa.array(~same)) for column in columns],
-                    _spelled_out(places)[~same],
-                )
+                columns, places = [column.filter(pa.array(~same)) for column in columns], places[~same]
                 repeats += int(same.sum()) if any(unwanted) else 0
         for c in kept:
             chunks[c].append(columns[c])
         lines.append(places)
         rows += len(places)
         expected.check_size(table.name, rows, len(names))
-    table.headed = header.present
-    if (
-        lines
-        and all(isinstance(places, range) for places in lines)
-        and lines[-1][-1] - lines[0][0] == rows - 1
-    ):
-        table.first = lines[0][0]
-    else:
-        table.lines = np.concatenate([np.empty(0, dtype=np.uint32), *map(_spelled_out, lines)])
+    table.headed, table.lines = header.present, np.concatenate(lines)
     for c in kept:
         table.add(names[c], c, pa.chunked_array(chunks[c], pa.string()))
     if header.note:
@@ -61,10 +49,6 @@ def assemble(table: Table, header: Header, batches: Iterable[Batch], expected: E
     if repeats:
         table.notes.append(f"Skipped {repeats:,} row(s) that repeat the header.")
     return table
-
-
-def _spelled_out(lines: range | NDArray[Any]) -> NDArray[Any]:
-    return np.arange(lines.start, lines.stop, dtype=np.uint32) if isinstance(lines, range) else lines
 
 
 def _rows_equal_to(columns: Sequence[pa.Array], row: Sequence[str]) -> NDArray[np.bool_] | None:

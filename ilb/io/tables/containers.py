@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import sys
 import tarfile
 import tempfile
@@ -11,18 +12,16 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-import pyarrow as pa
 from xopen import xopen
 
 from ilb.errors import InputError, require
 from ilb.io import limits
 from ilb.io.tables.table import key, listed, quoted
 
-_LZ4 = b"\x04\x22\x4d\x18"
 _CLUTTER = re.compile(r"(^|/)(\.[^/.]|__MACOSX|~\$|readme|licen[cs]e|_SUCCESS)", re.I)
 _SUFFIXES = re.compile(
     r"(\.(csv|tsv|tab|txt|dat|jsonl?|ndjson|parquet|pq|feather|arrow|np[yz]"
-    r"|xls[xmb]?|ods|gz|bz2|xz|zst|lz4|zip))+$",
+    r"|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$",
     re.I,
 )
 WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -104,8 +103,7 @@ def seekable(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
     if stream.seekable():
         return stream
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    while block := stream.read(2**20):
-        copy.write(block)
+    shutil.copyfileobj(stream, copy)
     copy.seek(0)
     return copy
 
@@ -128,12 +126,9 @@ def unpack(
         stream = io.BufferedReader(_Capped(file, name))
     for _ in range(_MAX_LAYERS):
         head = peek(stream)
-        # Plain text may start with "BZh", as bzip2 does.
-        inner: Any = stream if re.match(rb"BZh[ -~\s]*$", head) else xopen(stream, "rb", threads=0)
+        inner: Any = xopen(stream, "rb", threads=0)
         if inner is not stream:
             stack.enter_context(inner)
-        elif head.startswith(_LZ4):
-            inner = stack.enter_context(pa.CompressedInputStream(stream, "lz4"))
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             stream = seekable(stream, stack)
             archive = stack.enter_context(zipfile.ZipFile(stream))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
@@ -131,7 +132,7 @@ def _batches(blocks: Iterator[bytes], mark: str, line: int, header: Header, name
         block, unfinished = unfinished + block, b""
         count = count_lines(block)
         if (columns := _regular(block, mark, width, count)) is not None:
-            yield columns, range(line, line + count)
+            yield columns, np.arange(line, line + count, dtype=np.uint32)
         else:
             rows, lines, unfinished = _parse(block, mark, line, name)
             data = [n for n, row in enumerate(rows) if any(row) and not is_comment(row, width)]

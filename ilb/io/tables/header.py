@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ilb.errors import InputError, require
 from ilb.io.tables.table import Expected, key
@@ -102,11 +103,7 @@ def _header_row(
         row = rows[n]
         return bool(numeric) and 2 * sum(c < len(row) and is_value(row[c]) for c in numeric) >= len(numeric)
 
-    def recurs(n: int) -> bool:
-        """Whether a cell comes again in its column, other than in a repeat of the whole header."""
-        top = rows[n]
-        others = [r for r in rows[n + 1 :] if r != top or not known_names(top, expected)]
-        return any(cell and c < len(r) and r[c] == cell for r in others for c, cell in enumerate(top[:20]))
+    recurs = partial(_recurs, rows, expected)
 
     def size(n: int) -> int:
         return sum(map(bool, rows[n]))
@@ -118,8 +115,6 @@ def _header_row(
         if size(n) >= min(2, widest) or (usual == 2 and not rows[n][0]) or _counts_up(rows[n])
     ]
     full = [n for n in full if usual == 1 or not all(map(_DECORATION.fullmatch, rows[n]))]
-    if not full:
-        return None
     # A familiar name marks the header, unless it is a value among others of its kind.
     named = [n for n in full if known_names(rows[n], expected) and (n == full[0] or not is_data(n))]
     named = [n for n in named if not is_data(n) or _has_numbers_for_names(rows[n]) or len(live) == 1]
@@ -131,29 +126,40 @@ def _header_row(
         is_arm = usual == 1 and rows[n][0] in expected.values and rows[n][0] != "arm"
         if (set_apart or labels or unlike) and not is_arm and (numeric or not above or not recurs(n)):
             return n
-    first = next((n for n in full if is_data(n)), None) if numeric else None
-    if first is not None and _counts_up(rows[first]):
-        # A data frame with no column names writes 0, 1, 2, ... as its header.
-        row, below = rows[first], [cell for n in live if n > first for cell in rows[n]]
-        fractions = any("." in cell or "," in cell for cell in below)
-        if not row[0] or (len(row) > 2 and fractions) or len(row) > 4:
-            return first
-        require(
-            len(row) == 1 or (len(row) == 2 and not fractions),
-            f"{where} {lines[first]}: cannot tell whether {', '.join(row)} is the header or data; "
-            "give the columns names",
-        )
+    first = next(filter(is_data, full), None)
+    if first is not None and _is_numbering(
+        rows[first], [rows[n] for n in live if n > first], f"{where} {lines[first]}"
+    ):
+        return first
     above = [n for n in full if n < first] if first is not None else full[:1]
     if not above:
         return None
     n = max(above, key=size) if usual > 1 else above[0]
-    if any(cell in expected.values for cell in rows[n] if not is_value(cell)):
-        return None
-    if (usual == 1 or not numeric) and recurs(n):
+    has_id = any(cell in expected.values for cell in rows[n] if not is_value(cell))
+    if has_id or ((usual == 1 or not numeric) and recurs(n)):
         return None
     if any(map(is_value, rows[n])) and len(rows[n]) < usual:
         raise InputError(f"{where} {lines[n]}: {len(rows[n])} field(s), but the other rows have {usual}")
     return n
+
+
+def _recurs(rows: Rows, expected: Expected, n: int) -> bool:
+    """Whether a cell of row n comes again in its column, other than in a repeat of the whole header."""
+    top = rows[n]
+    others = [r for r in rows[n + 1 :] if r != top or not known_names(top, expected)]
+    return any(cell and c < len(r) and r[c] == cell for r in others for c, cell in enumerate(top[:20]))
+
+
+def _is_numbering(row: Sequence[str], below: Rows, where: str) -> bool:
+    """A data frame with no column names writes 0, 1, 2, ... as its header."""
+    if not _counts_up(row):
+        return False
+    fractions = any("." in cell or "," in cell for other in below for cell in other)
+    require(
+        not row[0] or len(row) not in ((2,) if fractions else (3, 4)),
+        f"{where}: cannot tell whether {', '.join(row)} is the header or data; give the columns names",
+    )
+    return not row[0] or len(row) > 2
 
 
 def _has_numbers_for_names(row: Sequence[str]) -> bool:

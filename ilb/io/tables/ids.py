@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -64,3 +65,45 @@ def starts_of(groups: Ints) -> Ints:
 
 def row_of(codes: NDArray[np.integer], code: int) -> int:
     return int(np.argmax(codes == code))
+
+
+def is_unique(column: Column) -> bool:
+    return bool(pc.count_distinct(column.cells, "all").as_py() == len(column.cells))
+
+
+def whole_number(text: str) -> str | None:
+    """12 for 12.0 or 1.2E+01, which is what becomes of an id in a column of floats."""
+    if not re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+|(\.[0-9]+)?[eE][-+][0-9]{1,2})", text):
+        return None
+    value = Decimal(text)
+    # A spreadsheet rounds a long id to 1.23457E+11, which no longer says which it was.
+    return str(int(value)) if value == int(value) and ("e" not in text.lower() or abs(value) < 1e11) else None
+
+
+def mostly_among(known: Collection[str], *samples: Collection[str]) -> bool:
+    """Whether most cells of some sample are known ids."""
+    plain = {whole_number(text) or text for text in known}
+    return any(2 * sum((whole_number(x) or x) in plain for x in cells) > len(cells) for cells in samples)
+
+
+def natural(text: str) -> list[tuple[int, str]]:
+    """Sorts x2 before x10."""
+    return [(len(part) if n % 2 else 0, part) for n, part in enumerate(re.split(r"([0-9]+)", text))]
+
+
+def in_order(texts: list[str], codes: NDArray[np.integer]) -> tuple[list[str], Ints]:
+    """Renumbered by name, so that the order of the rows does not matter."""
+    order = sorted(range(len(texts)), key=lambda n: natural(texts[n]))
+    return [texts[n] for n in order], np.argsort(order).astype(codes.dtype)[codes]
+
+
+def fold(text: str) -> str:
+    """What is left of a label without the slips of typing it by hand."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+
+
+def lookalikes(texts: Sequence[str]) -> list[tuple[int, int]]:
+    """The position of each text that differs from an earlier one only by such a slip, and of that one."""
+    seen: dict[str, int] = {}
+    pairs = [(n, seen.setdefault(fold(whole_number(text) or text), n)) for n, text in enumerate(texts)]
+    return [(n, earlier) for n, earlier in pairs if n != earlier]

@@ -67,6 +67,10 @@ def numeric_share(column: Column) -> float:
     return float(pc.mean(pc.match_substring_regex(_tidy(cells)[0], pattern)).as_py() or 0)
 
 
+def has_fractions(column: Column) -> bool:
+    return bool(numeric_share(column)) and any(re.search(r"[.,]\d*[1-9]", x) for x in column.head(1000))
+
+
 def _tidy(cells: Any) -> tuple[Any, str]:
     """Plain digits and signs, and the unit that was written beside them."""
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")

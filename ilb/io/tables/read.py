@@ -25,6 +25,7 @@ _DAMAGE = (EOFError, ValueError, NotImplementedError, RecursionError)
 _FORMAT_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, pa.ArrowException, SyntaxError, tokenize.TokenError)
 _REFUSED = {
     rb"\x80[\x02-\x05]": "a pickle, which ilb never loads, as that can run code",
+    rb"\x04\x22\x4d\x18": "packed with lz4",
     rb"%PDF": "a PDF",
     rb"SQLite format 3": "a database",
     rb"\x89HDF": "an HDF5 file",

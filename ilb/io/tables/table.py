@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ilb.errors import InputError, option, require
@@ -87,9 +88,22 @@ class Table:
 
     def select(self, wanted: NDArray[np.bool_]) -> None:
         """Drop the other rows."""
-        self.lines = np.flatnonzero(wanted) + self.first if self.lines is None else self.lines[wanted]
+        self.lines = self.places[wanted]
         for column in self.columns:
             column.cells = column.cells.filter(pa.array(wanted))
+
+    @property
+    def places(self) -> NDArray[Any]:
+        """Each row's number in its file."""
+        return np.arange(len(self)) + self.first if self.lines is None else self.lines
+
+    def take(self, rows: NDArray[Any], columns: Collection["Column"]) -> "Table":
+        """A copy of these rows and columns, which shares the notes."""
+        part = replace(self, columns=[], lines=self.places[rows])
+        part.columns = [
+            replace(c, table=part, cells=c.cells.take(rows)) for c in self.columns if c in columns
+        ]
+        return part
 
     def named(self, keys: Collection[str]) -> list["Column"]:
         return [column for column in self.columns if column.key in keys]
@@ -136,6 +150,11 @@ class Column:
     @property
     def is_text(self) -> bool:
         return bool(pa.types.is_string(self.cells.type))
+
+    @property
+    def is_blank(self) -> bool:
+        cells = self.cells
+        return not pc.any(pc.not_equal(cells, "")).as_py() if self.is_text else cells.null_count == len(cells)
 
     @property
     def is_index(self) -> bool:

@@ -1,6 +1,5 @@
 """Tables whose columns have types: Parquet, Feather, NumPy files, and arrays and data frames in memory."""
 
-import math
 from collections.abc import Mapping
 from typing import IO, Any
 
@@ -28,21 +27,13 @@ def read_feather(table: Table, stream: IO[bytes], expected: Expected) -> Table:
 
 
 def read_npy(table: Table, stream: IO[bytes], expected: Expected) -> Table:
-    """Reads the header first, so that pickled objects and false sizes are refused before any is loaded."""
-    npy = np.lib.format
-    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran, dtype = read_header(stream)
-    if dtype.hasobject:
-        table.fail("it holds pickled Python objects, which ilb never loads; save numbers or text (dtype=str)")
-    expected.check_size(table.name, shape[0] if shape else 0, math.prod(shape[1:]))
-    size, content = math.prod(shape) * dtype.itemsize, bytearray()
-    while len(content) < size and (block := stream.read(min(size - len(content), 2**24))):
-        content += block
-    if len(content) < size:
-        table.fail("the array is cut short")
-    return from_memory(
-        table, np.frombuffer(content, dtype).reshape(shape, order="F" if fortran else "C"), expected
-    )
+    try:
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+    except (ValueError, MemoryError) as error:
+        table.fail(
+            f"the array is damaged or cut short, or holds pickled objects, which ilb never loads ({error})"
+        )
+    return from_memory(table, array, expected)
 
 
 def from_memory(table: Table, data: Any, expected: Expected) -> Table:

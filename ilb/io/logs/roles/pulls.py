@@ -1,0 +1,151 @@
+"""The roles in a table with a row per round, or per run of one arm."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from ilb.errors import option
+from ilb.io.logs.roles import names, vectors
+from ilb.io.logs.roles.catalogue import id_key, known_ids
+from ilb.io.logs.roles.features import judge
+from ilb.io.logs.roles.order import Timeline, find_order, find_times
+from ilb.io.logs.roles.parts import Roles
+from ilb.io.logs.roles.sessions import SHORTEST_MEAN, find_sessions
+from ilb.io.tables import Column, Table
+from ilb.io.tables.ids import is_unique, mostly_among
+from ilb.io.tables.numbers import MISSING, numeric_share
+from ilb.io.tables.table import listed
+
+
+def resolve_pulls(roles: Roles, catalogue: Roles | None) -> Timeline:
+    table, options = roles.table, roles.options
+    if roles.one("available"):
+        table.fail(f"{option('available_column')} needs a row per candidate, and {option('chosen_column')}")
+    if catalogue:
+        for name in options.columns("features"):
+            catalogue.table.pick(name, "features")
+        roles.withdraw("feature", roles.of("feature"))
+    _find_named_arm(roles, catalogue)
+    if catalogue and not roles.one("arm"):
+        # First, since a feature may be called time or count.
+        vectors.find_by_name(roles, catalogue)
+    find_times(roles)
+    _find_count(roles)
+    timeline = find_sessions(roles)
+    if not roles.one("arm") and not roles.of("feature") and not vectors.find_by_look(roles, catalogue):
+        _find_remaining_arm(roles, catalogue)
+    if not catalogue and roles.of("feature", "declared"):
+        judge(roles, roles.of("feature"))
+    judge(roles, roles.of("context"), "context")
+    if options.columns("categorical") and not (catalogue or roles.of("feature") or roles.of("context")):
+        table.fail(f"{option('categorical')} needs features: give {option('arms')} or {option('features')}")
+    _leave_out(roles, vectors.remaining(roles))
+    return find_order(roles, timeline)
+
+
+def _find_named_arm(roles: Roles, catalogue: Roles | None) -> None:
+    shared = {id_key(catalogue)} - {"", "id", "index", "key"}
+    for keys in (names.ARM[0] | (shared & names.ARM[1]), names.ARM[1] | shared):
+        if not roles.one("arm") and (found := roles.named(keys, "feature")):
+            if len(found) > 1:
+                found = [c for c in found if mostly_among(known_ids(catalogue), c.head(2000))] or found
+            # Beside arm, arm_name is a label; but chosen_arm may be the pull.
+            if all(column.key.startswith("arm") for column in found):
+                found = [column for column in found if column.key in ("arm", "armid")] or found
+            roles.assign(names.only(found, "hold the pulled arm", "arm_column"), "arm")
+
+
+def _find_remaining_arm(roles: Roles, catalogue: Roles | None) -> None:
+    """With no telling name: the only column left, or the only one with the arms' names in it."""
+    table = roles.table
+    # A series of counts keeps its ids in the index.
+    rest = vectors.remaining(roles) or [c for c in table.columns if c.is_index and roles.one("count")]
+    rest = [column for column in rest if column.key not in names.OUTCOME]
+    if not (alone := len(rest) == 1):
+        # Small whole numbers are ids in many a column that has nothing to do with arms.
+        rest = [c for c in rest if not numeric_share(c) and mostly_among(known_ids(catalogue), c.head(2000))]
+    if len(rest) != 1 or not (alone or table.headed):
+        others = (
+            ""
+            if table.headed
+            else f", {option('count_column')} and {option('time_column')}, by numbers from 1"
+        )
+        table.fail(
+            f"cannot tell which column holds the pulled arm; {table.contents()}. Use {option('arm_column')}"
+            + others
+            + ("" if catalogue else f", or {option('features')} if the rows are the arm's features")
+        )
+    (arm,) = rest
+    wordy = not (arm.key.isdigit() or arm.key in ("id", "name") or numeric_share(arm))
+    if wordy and table.headed and table.separator and len(table.columns) == 1 and not catalogue:
+        table.fail(
+            f"cannot tell whether {arm.label} is the header or the first pull; "
+            f"use {option('arm_column', arm.name)}, or add a first line that says arm"
+        )
+    if alone:
+        roles.assign(arm, "arm", "assumed", "as no other column is left")
+    else:
+        roles.assign(arm, "arm", "shown", "as it has the ids of the arms table")
+
+
+def _find_count(roles: Roles) -> None:
+    found = roles.named(names.COUNT) or roles.named(names.LOOSE_COUNT)
+    if roles.one("count") or not found:
+        return
+    column = names.only(found, "hold the number of pulls", "count_column")
+    if column.key in names.COUNT:
+        return roles.assign(column, "count")
+    if sum(not other.is_index for other in roles.free()) > 1:
+        roles.table.fail(f"cannot tell whether {column.label} holds each row's number of pulls; {_advice()}")
+    roles.assign(column, "count", "assumed", "as no other column is left")
+
+
+def _advice() -> str:
+    return f"use {option('count_column')} if it does, or {option('ignore')} if it does not"
+
+
+def _leave_out(roles: Roles, unused: list[Column]) -> None:
+    """Asks or warns if a column that has no part looks like counts or a context."""
+    table, arm = roles.table, roles.one("arm")
+    for column in unused:
+        roles.assign(column, "ignored", "assumed", "no part was found")
+    if arm is None:
+        return
+    unused = [column for column in unused if column.key not in names.OUTCOME]
+    whole = [column for column in unused if all(cell.isdigit() for cell in column.head())]
+    guessed = not (roles.one("count") or roles.one("arm", "declared"))
+    if whole and guessed and 1 < len(table) < 100_000 and is_unique(arm):
+        table.fail(f"each arm appears once, so {whole[0].label} may hold its number of pulls; {_advice()}")
+    numeric, arms = [c for c in unused if not names.is_outcome(c) and numeric_share(c) == 1], arm.head(1000)
+    varying = [c.label for c in numeric if len(set(zip(arms, c.head(1000), strict=True))) > len(set(arms))]
+    if varying and len(numeric) > 1 and not roles.of("context"):
+        table.notes.append(
+            f"If the learner saw {listed(varying)} before it chose, name them with {option('context')}; "
+            "as it is, each arm has one reward in all rounds."
+        )
+
+
+def unstacked(roles: Roles) -> Roles | None:
+    """A table with a row per session and the columns Choice_1, Choice_2, ..., as a row per round."""
+    table, pattern = roles.table, re.compile(r"(?:choice|trial|round|pull)(\d+)")
+    rounds = {int(match[1]): c for c in table.columns if (match := pattern.fullmatch(c.key))}
+    declared = len(roles.free("session")) < len(table.columns)
+    if len(rounds) < SHORTEST_MEAN or declared or table.named(names.ARM[0] | names.ARM[1]):
+        return None
+    cells = np.array([rounds[n].head(len(table)) for n in sorted(rounds)], object).T.ravel()
+    label = next(
+        (c for c in table.columns if c not in rounds.values() and not c.is_blank and is_unique(c)), None
+    )
+    sessions = label.head(len(table)) if label else [str(row + 1) for row in range(len(table))]
+    long = Table(table.name, lines=np.repeat(table.places, len(rounds)), unit=table.unit, notes=table.notes)
+    long.add("session", 0, pa.array(np.repeat(np.array(sessions, object), len(rounds)), pa.string()))
+    long.add("arm", 1, pa.array(cells, pa.string()))
+    long.select(np.array([not MISSING.fullmatch(cell) for cell in cells]))
+    if not len(long):
+        table.fail("its columns of choices are empty")
+    long.notes.append(f"Read each row as a session of up to {len(rounds):,} choices, one to a column.")
+    roles = Roles(long, roles.options)
+    for column in long.columns:
+        roles.assign(column, column.name, "assumed", "as the columns of choices are numbered")
+    return roles
