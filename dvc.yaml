@@ -11,6 +11,7 @@ vars:
         analysis_part: ilb/plugins/__init__.py
       constant: *inverse
       spheres: { <<: *inverse, analysis_part: benchmarks/spheres/posterior.py }
+      ratings: { <<: *inverse, io: ilb/io, part: benchmarks/ratings/inputs.py, also: benchmarks/ratings/data }
       learners: *inverse
       misfit: { <<: *inverse, part: benchmarks/parts, analysis_part: benchmarks/parts/misfits.py }
       contextual: { <<: *inverse, io: ilb/io }
@@ -32,13 +33,14 @@ stages:
       - conf/demonstrator
       - conf/instance
       - conf/methods
+      - conf/rewards
     outs:
       - results/configs/inverse.json: { cache: false }
       - results/configs/pac.json: { cache: false }
   trials:
     foreach: ${studies}
     do:
-      cmd: scripts/python -m benchmarks.trials ${key}
+      cmd: scripts/python -m benchmarks.trials --offline ${key}
       params:
         - conf/experiment/${key}.yaml:
       deps:
@@ -57,6 +59,7 @@ stages:
         - ilb/numerics
         - ilb/plugins
         - ilb/bench/api.py
+        - ilb/bench/query.py
         - ilb/bench/suite.py
         - ilb/bench/jobs.py
         - ilb/bench/plan
@@ -65,13 +68,14 @@ stages:
         - ilb/bench/tasks/__init__.py
         - ilb/bench/tasks/schema.py
         - ilb/io/atomic.py
+        - ilb/io/source_code.py
         - requirements.lock
       outs:
         - results/${key}/study.csv: { cache: false }
   analysis:
     foreach: ${studies}
     do:
-      cmd: scripts/python -m benchmarks ${key}
+      cmd: scripts/python -m benchmarks --offline ${key}
       deps:
         - results/${key}/study.csv
         - benchmarks/${key}/analysis.py
@@ -97,6 +101,7 @@ stages:
         - ilb/numerics
         - ilb/plugins
         - ilb/bench/api.py
+        - ilb/bench/query.py
         - ilb/bench/suite.py
         - ilb/bench/jobs.py
         - ilb/bench/plan
@@ -105,6 +110,7 @@ stages:
         - ilb/bench/tasks/__init__.py
         - ilb/bench/tasks/schema.py
         - ilb/io/atomic.py
+        - ilb/io/source_code.py
         - requirements.lock
       # Git holds the results, so nothing is cached. With `persist`, a failed run leaves them as they were.
       outs:
@@ -124,9 +130,7 @@ stages:
       - benchmarks/demo
       - benchmarks/constant
       - benchmarks/spheres
-      # These two are no stage's output, so that `dvc repro` never starts the ratings pipeline.
-      - benchmarks/ratings/README.md
-      - benchmarks/ratings/results/findings.json
+      - benchmarks/ratings
       - benchmarks/learners
       - benchmarks/misfit
       - benchmarks/contextual

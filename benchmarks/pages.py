@@ -63,9 +63,9 @@ class Written(NamedTuple):
 def read_studies() -> Iterator[Written]:
     """In the order in which dvc.yaml lists them for this stage, less those that have no results."""
     for dependency in OmegaConf.load("dvc.yaml").stages.pages.deps:
-        folder = Path(*Path(dependency).parts[:2])
+        folder = Path(dependency)
         findings = folder / "results" / "findings.json"
-        if findings.is_relative_to(dependency) and findings.is_file():
+        if findings.is_file():
             title, _, method = (folder / "README.md").read_text("utf-8").partition("\n")
             method = method.strip().replace("](../../docs/", "](")
             yield Written(folder.name, title.removeprefix("# "), method, json.loads(findings.read_bytes()))

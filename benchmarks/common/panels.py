@@ -6,18 +6,18 @@ from functools import cache
 from benchmarks.common.measures import Key, median
 from ilb.bench.store.results import Result
 from ilb.bench.store.statistics import Interval
-from ilb.bench.views.report.plots import Panel, Series, looks
+from ilb.bench.views.report.plots import Curve, Panel, looks
 
 POOLED = "median, 95% interval"
 ERROR = f"relative error ({POOLED})"
 SAMPLES = f"samples ({POOLED})"
 
 
-def series(task: str, method: str, points: Iterable[tuple[float, Interval | None]]) -> Series:
-    return Series(method, _look(task, method), [(x, y) for x, y in points if y])
+def series(task: str, method: str, points: Iterable[tuple[float, Interval | None]]) -> Curve:
+    return Curve(method, _look(task, method), [(x, y) for x, y in points if y])
 
 
-def panel(title: str, lines: Iterable[Series], categories: Iterable[str] = ()) -> Panel:
+def panel(title: str, lines: Iterable[Curve], categories: Iterable[str] = ()) -> Panel:
     return Panel(title, [line for line in lines if line.points], tuple(categories))
 
 

@@ -13,10 +13,13 @@ LOCAL = Path("benchmarks/ratings/data")
 
 def overrides() -> list[str]:
     """The sets that the config names, each replaced by its local file if it has one."""
-    words = [word for grid in read("conf/experiment/ratings.yaml")["grids"] for word in shlex.split(grid)]
-    lists = [word.partition("=")[2] for word in words if word.startswith("instance.path=")]
-    names = dict.fromkeys(name for listed in lists for name in listed.split(","))
-    return ["instance.path=" + ",".join(map(_source, names))]
+    return ["instance.path=" + ",".join(map(_source, _names()))]
+
+
+def absent() -> str | None:
+    """Which local files are lacking, if any is."""
+    lacking = [name for name in _names() if not _files(name)]
+    return f"{LOCAL} has no file for {' or '.join(lacking)}" if lacking else None
 
 
 def download(name: str) -> bool:
@@ -24,8 +27,18 @@ def download(name: str) -> bool:
     return subprocess.run([sys.executable, "-m", "ilb", "data", "download", name]).returncode == 0
 
 
+def _names() -> list[str]:
+    words = [word for grid in read("conf/experiment/ratings.yaml")["grids"] for word in shlex.split(grid)]
+    lists = [word.partition("=")[2] for word in words if word.startswith("instance.path=")]
+    return list(dict.fromkeys(name for listed in lists for name in listed.split(",")))
+
+
+def _files(name: str) -> list[Path]:
+    return sorted(path for path in LOCAL.glob("*") if path.name.partition(".")[0] == name)
+
+
 def _source(name: str) -> str:
-    files = sorted(path for path in LOCAL.glob("*") if path.name.partition(".")[0] == name)
+    files = _files(name)
     if len(files) > 1:
         raise InputError(f"{LOCAL} has several files for {name}; keep one")
     if files:

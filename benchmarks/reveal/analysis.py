@@ -7,7 +7,7 @@ from benchmarks.common.measures import along, distinct, median, rows, values, wh
 from benchmarks.common.panels import ERROR, panel
 from benchmarks.common.text import cell, learner
 from ilb.bench.store.results import Result, spell
-from ilb.bench.views.report.plots import Plot, Series
+from ilb.bench.views.report.plots import Curve, Plot
 
 METHODS = ("auto", "lp_unified", "forward")
 # Learners take the looks of methods that this study does not show.
@@ -34,9 +34,9 @@ def analyse(study: Study) -> Findings:
     )
 
 
-def _line(sweep: list[Result], method: str, look: int) -> Series:
+def _line(sweep: list[Result], method: str, look: int) -> Curve:
     answered = [result for result in sweep if 2 * len(values(result, method)) >= len(rows(result, method))]
     points = ((median(result, method, "regret"), median(result, method)) for result in answered)
-    return Series(
+    return Curve(
         learner(sweep[0]), look, [(regret.value, error) for regret, error in points if regret and error]
     )

@@ -3,12 +3,12 @@
 import os
 import shlex
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ilb.bench import suite
 from ilb.bench.plan.compose import PRIMARY, plan, sweeper_config
-from ilb.bench.store.query import Results
+from ilb.bench.query import Results
 from ilb.errors import require
 from ilb.plugins.catalog import Catalog
 
@@ -28,7 +28,6 @@ def run(
     verbose: bool = False,
     command: str | None = None,
     config_name: str = PRIMARY,
-    _early: Callable[[Results], None] | None = None,
 ) -> Results:
     """`ilb run`: compute the trials that the output folder lacks, and return all that were asked for.
 
@@ -51,9 +50,9 @@ def run(
     if (config := sweeper_config(overrides, multirun, catalog, name)) is not None:
         from ilb.bench.tuning import tune
 
-        return _warned(tune(config, overrides, catalog, name, command, views, verbose, _early))
+        return _warned(tune(config, overrides, catalog, name, command, views, verbose))
     planned = plan(overrides, multirun, catalog, name)
-    return _warned(suite.run(planned, multirun, name, command, views, verbose, _early))
+    return _warned(suite.run(planned, multirun, name, command, views, verbose))
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:

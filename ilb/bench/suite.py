@@ -4,8 +4,7 @@ import math
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,51 +14,36 @@ from hydra.core.utils import JobReturn
 from ilb.bench.jobs import Job, worker_count
 from ilb.bench.plan.compose import Plan
 from ilb.bench.plan.memory import check_jobs
+from ilb.bench.query import Results
 from ilb.bench.run.executors import check_backend
 from ilb.bench.run.lifecycle import Lifecycle
 from ilb.bench.run.runner import Runner, missing_units
 from ilb.bench.run.worker import Unit, set_up
 from ilb.bench.store.contents import read_contents
-from ilb.bench.store.fingerprint import result_keys
 from ilb.bench.store.objective import objective_of, parts
 from ilb.bench.store.provenance import provenance
-from ilb.bench.store.query import Results
 from ilb.bench.store.replay import Replay
 from ilb.bench.store.results import Result
 from ilb.bench.store.store import Entry, Store
 from ilb.bench.store.sweeps import idle_axes
-from ilb.bench.store.versions import declare
+from ilb.bench.store.versions import declare, result_keys
 from ilb.errors import InputError, require
 from ilb.io.atomic import write_atomically
 
 # The views are imported where they are used, so that a run without them does not depend on their code.
 
 
-def run(
-    plan: Plan,
-    multirun: bool,
-    name: str,
-    command: str,
-    views: bool,
-    verbose: bool,
-    early: Callable[[Results], None] | None = None,
-) -> Results:
+def run(plan: Plan, multirun: bool, name: str, command: str, views: bool, verbose: bool) -> Results:
     """The results are those of this invocation's configurations, methods and trials only."""
     lifecycle = Lifecycle(plan.points[0].config, plan.options.output, multirun or len(plan.points) > 1, name)
     lifecycle.start()
-    results, returns = run_jobs(plan, lifecycle, command, views, verbose, early)
+    results, returns = run_jobs(plan, lifecycle, command, views, verbose)
     lifecycle.end(returns)
     return results
 
 
 def run_jobs(
-    plan: Plan,
-    lifecycle: Lifecycle,
-    command: str,
-    views: bool,
-    verbose: bool,
-    early: Callable[[Results], None] | None = None,
-    worst: float = math.inf,
+    plan: Plan, lifecycle: Lifecycle, command: str, views: bool, verbose: bool, worst: float = math.inf
 ) -> tuple[Results, list[JobReturn]]:
     """Also each job's objective, in which a failed trial counts as the `worst`."""
     options, store = plan.options, Store(plan.options.output)
@@ -82,22 +66,15 @@ def run_jobs(
         print(f"{len(wanted) - left} of {len(wanted)} results are stored; computing {left}.", file=sys.stderr)
     warnings = [f"{path} was damaged, and was computed again" for path in sorted(store.damaged)]
 
-    workers = min(worker_count(options.n_jobs), os.cpu_count() or 1)
-    with ExitStack() as stack:
-        if views:
-            from ilb.bench.views.publish import Views
+    problems = _compute(plan, folders, Runner(options, provenance(command)), units, verbose) if units else []
+    contents = read_contents(store)
+    results = contents.of(plan.jobs)
+    workers, keys = min(worker_count(options.n_jobs), os.cpu_count() or 1), {key for _, key, _ in wanted}
+    untracked = []
+    if views:
+        from ilb.bench.views.publish import publish
 
-            shown = stack.enter_context(Views(options.output, options.tags))
-            if units:
-                shown.prepare()
-        problems = (
-            _compute(plan, folders, Runner(options, provenance(command)), units, verbose) if units else []
-        )
-        contents = read_contents(store)
-        results = contents.of(plan.jobs)
-        if early:
-            early(Results(options.output, results))
-        untracked = shown.publish(store, contents, workers, results) if views else []
+        untracked = publish(store, contents, workers, keys, options.tags)
     if failed := _failed(results):
         problems.append(
             f"{len(failed)} result(s) failed; the same command tries them again. {_first(failed)}"
@@ -114,25 +91,20 @@ def run_jobs(
     return Results(options.output, results, problems + untracked, warnings, replays), returns
 
 
-def load(output: Path) -> Results:
-    store = _existing(output)
-    contents = read_contents(store)
-    results = contents.results
-    require(results, f"{output} holds no readable trial")
-    failed = _failed(results)
-    problems = [f"{len(failed)} result(s) failed. {_first(failed)}"] if failed else []
-    return Results(output, results, problems, _damage(store) + contents.notes)
-
-
-def report(output: Path) -> Results:
-    from ilb.bench.views.publish import Views
-
-    store = _existing(output)
+def load(output: Path, rebuild: bool = False) -> Results:
+    """All of a folder's results. `rebuild` writes their views, whose problems are then the only ones."""
+    store = Store(output)
+    require(store.folder.is_dir(), f"{output} is not a results folder: it has no store/")
     contents = read_contents(store)
     require(contents.results, f"{output} holds no readable trial")
-    with Views(output) as views:
-        untracked = views.publish(store, contents, worker_count(-1), afresh=True)
-    return Results(output, contents.results, untracked, _damage(store) + contents.notes)
+    if rebuild:
+        from ilb.bench.views.publish import publish
+
+        problems = publish(store, contents, worker_count(-1), afresh=True)
+    else:
+        failed = _failed(contents.results)
+        problems = [f"{len(failed)} result(s) failed. {_first(failed)}"] if failed else []
+    return Results(output, contents.results, problems, _damage(store) + contents.notes)
 
 
 def _compute(
@@ -149,12 +121,6 @@ def _compute(
 
 def _world(job: Job, trial: int) -> Any:
     return set_up(Unit(job, trial, ()))
-
-
-def _existing(output: Path) -> Store:
-    store = Store(output)
-    require(store.folder.is_dir(), f"{output} is not a results folder: it has no store/")
-    return store
 
 
 def _failed(results: Sequence[Result]) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,8 +16,8 @@ from omegaconf import DictConfig, open_dict
 from ilb.bench import suite
 from ilb.bench.plan.compose import plan, translated
 from ilb.bench.plan.overrides import is_sweep, key_of
+from ilb.bench.query import Results
 from ilb.bench.run.lifecycle import Lifecycle
-from ilb.bench.store.query import Results
 from ilb.errors import InputError, require
 from ilb.plugins.catalog import Catalog
 from ilb.plugins.targets import describe
@@ -33,7 +33,6 @@ def tune(
     command: str,
     views: bool,
     verbose: bool,
-    early: Callable[[Results], None] | None,
 ) -> Results:
     """Returns the winner's results on fresh seeds, since those that chose it flatter it."""
     searched = [text for text in overrides if is_sweep(text)]
@@ -78,7 +77,7 @@ def tune(
     )
     kept = [text for text in (*fixed, *winner) if key_of(text) != "seed"]
     fresh = plan([], True, catalog, name, [[*kept, f"seed={int(config.seed) + 1}"]])
-    results, returns = suite.run_jobs(fresh, lifecycle, command, views, verbose, early, sign * math.inf)
+    results, returns = suite.run_jobs(fresh, lifecycle, command, views, verbose, sign * math.inf)
     lifecycle.end(returns)
     said = (
         f"the best of {len(tried)} points is {' '.join(winner)}. Its objective"

@@ -24,25 +24,20 @@ def main(argv: list[str]) -> int:
     require(len(folders) == 1 or arguments.output, "to merge several folders, name another with --output")
 
     from ilb.bench.store.merge import merge
-    from ilb.bench.suite import report
+    from ilb.bench.suite import load
 
     output = arguments.output.expanduser().resolve() if arguments.output else folders[0]
     for message in merge(folders, output) if arguments.output else ():
         complain(message)
-    results = report(output)
-    show_table(results)
-    return show(results)
-
-
-def show_table(results: "Results") -> None:
-    from ilb.bench.views.report.table import text_table
-
-    if results._configurations:
-        print(text_table(results._configurations), flush=True)
+    return show(load(output, rebuild=True))
 
 
 def show(results: "Results") -> int:
-    """What follows the table. Returns the exit code."""
+    """Returns the exit code."""
+    from ilb.bench.views.report.table import text_table
+
+    if results._configurations:
+        print(text_table(results._configurations))
     if results.tuned:
         print(f"\nTuning: {visible(results.tuned)}.")
     if results._configurations:

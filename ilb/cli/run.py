@@ -60,15 +60,12 @@ def main(argv: list[str]) -> int:
             print(configurations(*given, arguments.cfg, arguments.package, arguments.resolve), end="")
         return 0
 
-    from ilb.bench.views.mlflow.tracker import Tracker
-
-    with Tracker.started_ahead():
-        return _run(arguments, argv)
+    return _run(arguments, argv)
 
 
 def _run(arguments: Namespace, argv: list[str]) -> int:
     from ilb.bench import api
-    from ilb.cli.report import show, show_table
+    from ilb.cli.report import show
 
     # A cluster ends a job with SIGTERM, which deserves the same orderly stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -84,7 +81,6 @@ def _run(arguments: Namespace, argv: list[str]) -> int:
             verbose=True,
             command=command,
             config_name=arguments.config_name,
-            _early=show_table,
         )
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)

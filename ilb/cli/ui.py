@@ -14,7 +14,7 @@ import time
 import webbrowser
 from pathlib import Path
 
-from ilb.bench.views.mlflow.database import QUIET, Database
+from ilb.bench.views.mlflow.database import QUIET, Database, quietly
 from ilb.errors import InputError, require
 
 HOST = "127.0.0.1"
@@ -77,13 +77,14 @@ def _tables(database: Database, folder: Path) -> dict[str, str]:
     if not marker.is_file():
         return {}
 
-    from ilb.bench.views.mlflow.client import connect
-    from ilb.bench.views.mlflow.table import runs_tables
-
     try:
-        client = connect(database)
-        database.relocate(marker.read_text())
-        return runs_tables(client, marker.read_text())
+        with quietly():
+            from ilb.bench.views.mlflow.client import connect
+            from ilb.bench.views.mlflow.table import runs_tables
+
+            client = connect(database)
+            database.relocate(marker.read_text())
+            return runs_tables(client, marker.read_text())
     except Exception as error:
         raise InputError(f"MLflow at {database.place}: {database.explain(error)}") from error
 

@@ -5,7 +5,6 @@ import inspect
 import math
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from ilb.io import limits
 from ilb.io.cache import Arrays, cached_arrays, sha256_of
 from ilb.io.downloads import resolve
 from ilb.io.ratings import LAYOUTS, TITLES, read_ratings
+from ilb.io.source_code import code_hash
 from ilb.io.tables.containers import locate
 from ilb.numerics import als
 from ilb.numerics.arrays import Floats, Ints
@@ -119,7 +119,8 @@ def load(
         columns,
         decimal,
     )
-    arrays = cached_arrays("factors", hashlib.sha256(repr(settings).encode() + _code()).hexdigest(), compute)
+    code = code_hash(__name__), np.__version__, scipy.__version__
+    arrays = cached_arrays("factors", hashlib.sha256(repr((settings, code)).encode()).hexdigest(), compute)
     for warning in arrays["warnings"]:
         warnings.warn(f"{path}: {warning}", stacklevel=2)
     return RatingFactors(arrays["arms"], arrays["users"], normalize, sha256)
@@ -149,18 +150,6 @@ def contextual(
     items = load(path, d - (intercept is not None), **ratings)
     require(candidates <= len(items.arms), f"instance.candidates must be at most the {len(items.arms)} items")
     return RatedOffers(d, candidates, norm, intercept, items, items.sha256)
-
-
-def _code() -> bytes:
-    """All that decides the factors besides the file and the settings."""
-    here = Path(__file__)
-    files = [
-        here,
-        here.with_name("ratings.py"),
-        Path(als.__file__),
-        *sorted(here.with_name("tables").glob("*.py")),
-    ]
-    return b"".join(file.read_bytes() for file in files) + f"{np.__version__} {scipy.__version__}".encode()
 
 
 def _subset(matrix: csr_array, users: int, items: int, rng: np.random.Generator | None) -> csr_array:

@@ -22,28 +22,6 @@ _PACKAGE = Path(ilb.__file__).resolve().parent
 # A wheel has conf/ inside the package; a checkout has it alongside.
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
-# The built-ins of the first release. Any later one yields to a user's file of its name, which may be older
-# than it, so this list never grows.
-RESERVED = {
-    "backend": ("dask local"),
-    "demonstrator": ("linucb phased_elimination successive_elimination thompson ucb"),
-    "experiment": (
-        "constant demo intercept learners lower_bound oracle ratings realisable regret reveal samples "
-        "sensitivity spheres"
-    ),
-    "instance": (
-        "decoy digits file hard linear logs multi_armed near_rivals random rare_context ratings soare "
-        "sphere trivial"
-    ),
-    "methods": (
-        "anytime auto choices coda cuts exp4 forward guha guha_all guo lp_fixed lp_linucb lp_phase "
-        "lp_time lp_unified rage_elimination rage_elimination_linear rage_gaps rage_gaps_linear "
-        "switches top_arm uniform"
-    ),
-    "rewards": ("gaussian two_valued"),
-    "task": ("inverse pac"),
-}
-
 
 @dataclass(frozen=True)
 class Catalog:
@@ -57,30 +35,25 @@ class Catalog:
             require(folder.is_dir(), f"--config-dir {folder}: no such folder")
             require(
                 any((folder / group).is_dir() for group in GROUPS) or any(folder.glob("*.yaml")),
-                f"{folder} has none of {_listed(GROUPS)}",
+                f"{folder} has none of {'/, '.join(GROUPS)}/",
             )
             places = (folder, *(folder / group for group in GROUPS), folder.parent, Path.cwd())
             sys.path += [str(place) for place in places if place.is_dir() and str(place) not in sys.path]
-        for built_in, own in catalog.replaced().items():
-            logging.getLogger(__name__).warning(
-                "note: %s is used in place of the built-in %s; rename it to have both", own, built_in.stem
-            )
+        for group in GROUPS:
+            for name, path in catalog.files(group).items():
+                if path.parent != BUILT_IN / group and (BUILT_IN / group / path.name).is_file():
+                    logging.getLogger(__name__).warning(
+                        "note: %s is used in place of the built-in %s; rename it to have both", path, name
+                    )
         return catalog
 
-    def replaced(self) -> dict[Path, Path]:
-        """Each built-in file that yields to a user's, with that file."""
-        pairs = ((BUILT_IN / group / own.name, own) for group in GROUPS for own in self.files(group).values())
-        return {built_in: own for built_in, own in pairs if built_in != own and built_in.is_file()}
-
     def files(self, group: str) -> dict[str, Path]:
-        found: dict[str, Path] = {}
-        for folder in dict.fromkeys((BUILT_IN, *self.folders)):
-            for path in sorted((folder / group).glob("*.yaml")):
-                if earlier := found.get(path.stem):
-                    yields = earlier.parent == BUILT_IN / group and path.stem not in RESERVED[group].split()
-                    require(yields, f"{path}: the name {path.stem} is taken by {earlier}; rename the file")
-                found[path.stem] = path
-        return found
+        """By name. A user's file wins over a built-in."""
+        own: dict[str, Path] = {}
+        for path in (path for folder in self.folders for path in sorted((folder / group).glob("*.yaml"))):
+            earlier = own.setdefault(path.stem, path)
+            require(earlier == path, f"{path}: the name {path.stem} is taken by {earlier}; rename the file")
+        return {path.stem: path for path in sorted((BUILT_IN / group).glob("*.yaml"))} | own
 
     def find(self, group: str, name: str) -> Path:
         files = self.files(group)
@@ -116,7 +89,3 @@ def load_method(name: str, task: str = "inverse", folders: Sequence[str | os.Pat
     node = Catalog.open(folders).read("methods", name)
     require_task("method", name, node, task)
     return Component.from_node(f"method.{name}", name, node).checked().build()
-
-
-def _listed(groups: Iterable[str]) -> str:
-    return ", ".join(f"{group}/" for group in groups)

@@ -5,8 +5,7 @@ from hydra.utils import instantiate
 
 from ilb import InputError
 from ilb.bench.plan.compose import plan
-from ilb.bench.store.fingerprint import result_keys
-from ilb.plugins import catalog
+from ilb.bench.store.versions import result_keys
 from ilb.plugins.catalog import Catalog, load_method
 from ilb.plugins.components import Component
 
@@ -124,8 +123,7 @@ def test_the_yaml_says_whether_a_demonstrator_is_phased(setting, rounds, write, 
     assert job.axes["T"] == rounds
 
 
-def test_a_users_file_wins_over_a_later_built_in(write, tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(catalog, "RESERVED", dict.fromkeys(catalog.GROUPS, ""))
+def test_a_users_file_wins_over_a_built_in(write, tmp_path, caplog):
     write("conf/demonstrator/ucb.yaml", "_target_: outer.Timed")
     write("conf/methods/guha.yaml", BLEND)
     [job] = plan(["demonstrator=ucb", "methods=guha"], catalog=Catalog.open([tmp_path / "conf"])).jobs

@@ -65,11 +65,9 @@ def test_the_command_line_wins_over_an_experiments_sweeps(tmp_path):
     assert [(job.axes["d"], job.axes["demonstrator.scale"]) for job in jobs] == [(7, 2), (7, 2)]
 
 
-def test_a_file_may_not_take_a_built_in_name(tmp_path):
-    (tmp_path / "methods").mkdir()
-    (tmp_path / "methods/guha.yaml").write_text("_target_: mine.Guha")
-    with pytest.raises(InputError, match="guha is taken"):
-        Catalog.open([tmp_path])
+def test_the_config_of_a_users_own_app_is_not_taken_for_ilbs(tmp_path):
+    (tmp_path / "config.yaml").write_text("learning_rate: 0.1")
+    assert plan([], catalog=Catalog.open([tmp_path])).jobs[0].id == plan([]).jobs[0].id
 
 
 @pytest.mark.parametrize(

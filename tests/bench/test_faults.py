@@ -30,15 +30,15 @@ def test_kill_9_at_each_stage_loses_and_repeats_nothing(shell, flaky, wait_for, 
     flaky.breaks(3)
     stages = [
         lambda: (output / "store").exists(),
-        # The partial file lasts only milliseconds, so a look can miss it.
-        lambda: any(output.glob(".mlflow.db.*.partial")) or (output / "mlflow.db").exists(),
         lambda: len(stored(shell.folder)) >= 6,
         lambda: any(output.glob("figures/*.png")),
+        # The partial file lasts only milliseconds, so a look can miss it.
+        lambda: any(output.glob(".mlflow.db.*.partial")) or (output / "mlflow.db").exists(),
         lambda: any(output.glob("mlflow-artifacts/*/*/artifacts/*")),
     ]
     kept = {}
     for number, stage in enumerate(stages):
-        if number == 3:
+        if number == 2:
             flaky.breaks()
         process = shell.start(command)
         wait_for(stage)
@@ -64,7 +64,7 @@ def test_ctrl_c_stops_cleanly_and_says_how_to_resume(moment, shell, flaky, wait_
     process = shell.start(f"run {flaky.options} methods=[spin] trials=4 n_jobs=2 recompute=true")
     driver = psutil.Process(process.pid)
     wait_for(
-        (lambda: len(driver.children()) >= 4)
+        (lambda: len(driver.children()) >= 3)
         if moment == "workers load"
         else lambda: len(stored(shell.folder)) == 2
     )

@@ -1,5 +1,7 @@
 """What happens to MLflow's runs as a folder changes, in real databases."""
 
+import logging
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,7 +16,7 @@ from ilb.bench.store.contents import read_contents
 from ilb.bench.store.store import Entry, Store
 from ilb.bench.views.mlflow.client import connect
 from ilb.bench.views.mlflow.database import Database, sqlite_uri
-from ilb.bench.views.publish import Views
+from ilb.bench.views.publish import publish as publish_views
 
 pytestmark = pytest.mark.slow
 
@@ -41,8 +43,7 @@ def elsewhere(tmp_path_factory, monkeypatch):
 
 def publish(folder, tags=None):
     store = Store(folder)
-    with Views(folder, tags) as views:
-        return views.publish(store, read_contents(store))
+    return publish_views(store, read_contents(store), tags=tags)
 
 
 def runs(client, view=1):
@@ -169,7 +170,7 @@ def test_a_copy_leaves_the_originals_runs_among_a_thousand_experiments(tmp_path,
 
 def test_a_database_of_another_version_gets_the_upgrade_command(tmp_path):
     add(tmp_path)
-    connect(Database.of(tmp_path))
+    shutil.copy(connect(Database.of(tmp_path / "new")).tracking_uri.removeprefix("sqlite:///"), tmp_path)
     execute(tmp_path / "mlflow.db", "UPDATE alembic_version SET version_num = '451aebb31d03'")
     [problem] = publish(tmp_path)
     assert f"mlflow db upgrade {sqlite_uri(tmp_path / 'mlflow.db')}" in problem
@@ -216,3 +217,25 @@ def test_nothing_is_redone_unless_a_view_is_gone_or_the_target_is_new(tmp_path, 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", sqlite_uri(tmp_path / "new/mlflow.db"))
     publish(tmp_path)
     assert len(runs(opened(tmp_path))) == len(runs(opened(tmp_path / "new"))) == 1
+
+
+def test_a_broken_mlflow_is_named_and_the_files_are_still_written(shell):
+    add(shell.folder / "results")
+    (shell.folder / "broken").mkdir()
+    (shell.folder / "broken/mlflow.py").write_text("raise ImportError('half installed')")
+    path = os.pathsep.join(filter(None, ["broken", os.environ.get("PYTHONPATH")]))
+    assert "not updated: ImportError: half installed" in shell("report results", 1, PYTHONPATH=path).stderr
+    assert (shell.folder / "results/report.html").is_file()
+
+
+def test_a_folder_can_be_deleted_and_filled_again_and_the_caller_keeps_its_settings(tmp_path):
+    before = {name: value for name, value in os.environ.items() if name.startswith("MLFLOW_")}
+    for trials in (2, 3):
+        shutil.rmtree(tmp_path / "a", ignore_errors=True)
+        add(tmp_path / "a", trials=trials)
+        assert publish(tmp_path / "a") == []
+        with closing(sqlite3.connect(tmp_path / "a/mlflow.db")) as database:
+            logged = database.execute("SELECT value FROM params WHERE key = 'trials'").fetchall()
+        assert logged == [(str(trials),)]
+    assert {name: value for name, value in os.environ.items() if name.startswith("MLFLOW_")} == before
+    assert logging.getLogger("mine").isEnabledFor(logging.ERROR)

@@ -14,6 +14,7 @@ import ilb
 from ilb.bench.store.contents import read_contents
 from ilb.bench.store.merge import merge
 from ilb.bench.store.store import Store
+from ilb.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -81,6 +82,37 @@ def test_an_edit_sets_the_older_results_aside_and_undoing_it_brings_them_back(ru
     assert not run("trials=1").warnings
     assert Store(folder.folder).files() == files
     assert medians(ilb.load_results("results").where(d=3)) == before
+
+
+@pytest.mark.slow
+def test_a_comment_or_a_docstring_outdates_nothing(run):
+    files = Store(run("trials=2").folder).files()
+    edit("versioned.py", "class Wls:", '# Mine.\nclass Wls:\n    """Weighs the pulls."""\n')
+    del sys.modules["versioned"]
+    more = run("trials=3", views=True)
+    assert not more.warnings and more.summary().trials.tolist() == [3, 3]
+    assert set(files) < set(Store(more.folder).files()) and len(Store(more.folder).files()) == 6
+    assert "Weighs the pulls" in Path("results/report.html").read_text()
+
+
+@pytest.mark.slow
+def test_after_an_upgrade_a_configuration_with_more_trials_is_still_one(run, mlflow_runs):
+    shutil.copytree(RELEASED.with_name("results_v2") / "store", "results/store")
+    assert main(["report", "results"]) == 0
+    client, before = mlflow_runs(Path("results").resolve())
+    [old] = [each.info.run_id for each in before if each.data.params["method"] == "guha"]
+    client.set_tag(old, "paper", "yes")
+    assert not run("trials=3 checkpoints=2 methods=[guha,lp_time]", views=True).warnings
+    summary = ilb.load_results("results").summary()
+    assert dict(zip(summary.method, summary.trials, strict=True)) == {
+        "guha": 3,
+        "lp_time": 3,
+        "anytime": 2,
+        "uniform": 2,
+    }
+    after = {each.data.params["method"]: each.data for each in mlflow_runs(Path("results").resolve())[1]}
+    assert (len(summary), after["guha"].params["trials"], after["guha"].tags["paper"]) == (4, "3", "yes")
+    assert len(pd.read_csv("results/older_trials.csv").query("final")) == 4
 
 
 @pytest.mark.slow

@@ -14,7 +14,8 @@ import pytest
 
 from benchmarks import configs
 from benchmarks.trials import names
-from ilb.bench.store.fingerprint import source_files
+from ilb.bench.store.store import Store
+from ilb.io.source_code import source_files
 
 ROOT = Path(__file__).parents[2]
 # DVC calls a deprecated method of one of its own dependencies.
@@ -69,12 +70,12 @@ def undeclared(repo, stage, files):
     return [file for file in code if not uses(repo, stage, file)]
 
 
-def test_every_study_has_two_stages_and_only_the_ratings_need_data(repo):
+def test_every_study_has_two_stages_and_the_pages_come_after_all(repo):
     stages = {stage.name: stage for stage in repo.index.stages}
     studies = {f"{kind}@{name}" for name in names() for kind in ("trials", "analysis")}
     assert set(stages) == studies | {"configs", "pages"}
     shown = {stage.name for stage in repo.index.graph.successors(stages["pages"])}
-    assert shown == {f"analysis@{name}" for name in names() if name != "ratings"}
+    assert shown == {f"analysis@{name}" for name in names()}
     assert repo.config["core"]["analytics"] is repo.config["core"]["check_update"] is False
 
 
@@ -86,9 +87,9 @@ def test_an_edit_reaches_only_the_studies_that_it_can_change(repo):
         "ilb/bench/views/report/page.html": set(),
         "benchmarks/pages.py": set(),
         "benchmarks/common/text.py": set(),
-        "ilb/io/states.py": {"contextual", "clicks"},
+        "ilb/io/states.py": {"ratings", "contextual", "clicks"},
         "ilb/pac/trial.py": PAC | {"reveal"},
-        "ilb/io/pac_instances.py": PAC | {"contextual"},
+        "ilb/io/pac_instances.py": PAC | {"ratings", "contextual"},
         "ilb/bench/tasks/pac.py": PAC,
         "conf/task/pac.yaml": PAC,
         "ilb/inverse/trial.py": inverse,
@@ -109,7 +110,7 @@ def test_a_study_depends_on_all_that_its_components_can_import(repo):
         config = re.sub(r"\w\.[\w.]+=\S+", "", config)
         named = set(re.findall(r"[\w.]+", config)) & set(targets)
         modules = {f"ilb.bench.tasks.{task}", *(targets[word].rpartition(".")[0] for word in named)}
-        files = {file.relative_to(ROOT) for module in modules for file in source_files(module)[1]}
+        files = {file.relative_to(ROOT) for module in modules for file in source_files(module)}
         assert undeclared(repo, f"trials@{name}", files) == []
 
 
@@ -165,3 +166,38 @@ def test_a_stage_runs_once_and_again_only_when_it_must(repo):
     Path("conf/methods/new.yaml").write_text("_target_: ilb.TopArm\n")
     repo.reproduce("configs")
     assert TRIALS in repo.status([TRIALS])
+
+
+@pytest.mark.slow
+def test_a_comment_recomputes_no_trial_and_a_changed_lock_file_all(repo):
+    def dates_after(name, old, new):
+        Path(name).write_text(Path(name).read_text().replace(old, new, 1))
+        assert TRIALS in [stage.name for stage in repo.reproduce(TRIALS)]
+        return {entry.date for entry in Store(Path("results/constant")).entries()}
+
+    Path("conf/experiment/constant.yaml").write_text(CONFIG.format(1))
+    first = dates_after("requirements.lock", "", "")
+    assert dates_after("ilb/inverse/trial.py", "", "# edited\n") == first
+    again = dates_after("requirements.lock", "numpy==", "numpy==1")
+    assert len(again) == len(first) == 2 and not again & first
+
+
+@pytest.mark.slow
+def test_the_ratings_are_kept_without_their_data_and_computed_with_it(repo):
+    shutil.copytree(ROOT / "benchmarks/ratings/results", "benchmarks/ratings/results")
+    data, summary = Path("benchmarks/ratings/data"), Path("benchmarks/ratings/results/summary.csv")
+    data.mkdir()
+    tracked = summary.read_bytes()
+    assert len(repo.reproduce("analysis@ratings")) == 3
+    assert summary.read_bytes() == tracked and not Path("results/ratings/study.csv").read_text()
+    assert repo.reproduce("analysis@ratings") == []
+
+    Path("conf/experiment/ratings.yaml").write_text(
+        "# @package _global_\ndefaults: [{override /instance: ratings}]\n"
+        "trials: 1\nn_jobs: 1\nd: 2\nphases: 3\nmethods: [top_arm]\ngrids: [instance.path=tiny]\n"
+    )
+    ratings = (f"{user},{item},{1 + user * item % 5}\n" for user in range(9) for item in range(9))
+    (data / "tiny.csv").write_text("user,item,rating\n" + "".join(ratings))
+    repo.reproduce("trials@ratings")
+    assert "tiny.csv" in Path("results/ratings/study.csv").read_text()
+    assert "analysis@ratings" in repo.status(["analysis@ratings"])

@@ -1,26 +1,30 @@
 """From a command line to checked jobs, through Hydra. Every error here comes before any trial."""
 
-import json
 import re
 import shlex
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import cloudpickle
-from hydra import compose, initialize_config_dir
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.core_plugins.file_config_source import FileConfigSource
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from yaml import YAMLError
 
-from ilb.bench.jobs import Job, Options, digest
-from ilb.bench.plan.overrides import expand, is_sweep, key_of, quoted, value_of
+from ilb.bench.jobs import Job, Options, cell, digest
+from ilb.bench.plan.overrides import expand, is_sweep, key_of, value_of
 from ilb.bench.plan.settings import check_settings, is_basic
 from ilb.bench.tasks import Hashed, get_task
 from ilb.bench.tasks.schema import Node, SuiteConfig
@@ -86,7 +90,7 @@ def plan(
     A sweeper gives the points that it has `chosen` in place of overrides.
     """
     composer = _Composer(catalog or Catalog(), name)
-    with hydra_session(composer.catalog, name), translated():
+    with translated():
         if chosen is None:
             lines = expand(overrides, multirun, composer.catalog)
             composed = [point for line in lines for point in composer.points(line)]
@@ -113,7 +117,7 @@ def sweeper_config(
     fixed = [text for text in overrides if not is_sweep(text)]
     if name == PRIMARY and not any(key_of(text) in ("experiment", "hydra/sweeper") for text in fixed):
         return None
-    with hydra_session(catalog, name), translated():
+    with translated():
         config = _Composer(catalog, name).compose(expand(fixed, False)[0], loose=True)
     if is_basic(config, "sweeper"):
         return None
@@ -131,40 +135,35 @@ def for_hydra(overrides: Sequence[str], catalog: Catalog, loose: bool = False) -
         if not _is_method_key(key) and not (loose and "." in key and not key.startswith("hydra")):
             # `++` lets the schema and the targets, not Hydra, say which keys exist.
             passed.append(text if key in GROUPS or key.startswith("hydra") else f"++{text.lstrip('+')}")
-    if catalog.folders:
-        places = ",".join(quoted(f"file://{folder}") for folder in catalog.folders)
-        passed.append(f"hydra.searchpath=[{places}]")
     return passed
 
 
-@contextmanager
-def hydra_session(catalog: Catalog | None = None, name: str = PRIMARY) -> Iterator[None]:
-    with ExitStack() as stack:
-        main, replaced = BUILT_IN, catalog.replaced() if catalog else {}
-        if replaced or name != PRIMARY:
-            # Hydra looks in its main folder before the user's, so it gets a copy without those replaced.
-            main = Path(stack.enter_context(TemporaryDirectory()))
-            for path in set(BUILT_IN.rglob("*.yaml")).difference(replaced):
-                copy = main / path.relative_to(BUILT_IN)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, copy)
-        if name != PRIMARY:
-            own = [
-                path
-                for folder in (catalog.folders if catalog else ())
-                if (path := folder / f"{name}.yaml").is_file()
-            ]
-            require(
-                own and "/" not in name, f"--config-name {name}: no {name}.yaml at the top of a --config-dir"
-            )
-            shutil.copyfile(own[0], main / own[0].name)
-        with initialize_config_dir(str(main), job_name="ilb", version_base="1.3"):
-            yield
+class _UserFolder(FileConfigSource):
+    """A --config-dir. It may be that of the user's own Hydra app, whose config.yaml is not meant for ilb."""
+
+    @staticmethod
+    def scheme() -> str:
+        return "ilb"
+
+    def is_config(self, config_path: str) -> bool:
+        return config_path.removesuffix(".yaml") != PRIMARY and super().is_config(config_path)
+
+
+def open_hydra(catalog: Catalog, name: str = PRIMARY) -> Hydra:
+    """One that is not the process's global Hydra, and that looks in the user's folders first."""
+    own = "/" not in name and any((folder / f"{name}.yaml").is_file() for folder in catalog.folders)
+    require(own or name == PRIMARY, f"--config-name {name}: no {name}.yaml at the top of a --config-dir")
+    version.setbase("1.3")
+    path = create_config_search_path(str(BUILT_IN))
+    Plugins.instance().register(_UserFolder)
+    for folder in catalog.folders:
+        path.prepend("--config-dir", f"ilb://{folder}", SearchPathQuery(provider="main"))
+    return Hydra("ilb", ConfigLoaderImpl(path))
 
 
 class _Composer:
     def __init__(self, catalog: Catalog, name: str) -> None:
-        self.catalog, self.name = catalog, name
+        self.catalog, self.name, self.hydra = catalog, name, open_hydra(catalog, name)
         self.sources: dict[str, Any] = {}
         self.method_nodes = {name: catalog.read("methods", name) for name in catalog.files("methods")}
 
@@ -188,7 +187,8 @@ class _Composer:
                 yield self.compose(point + overrides), point + overrides
 
     def compose(self, overrides: list[str], loose: bool = False) -> DictConfig:
-        config = compose(self.name, for_hydra(overrides, self.catalog, loose), return_hydra_config=True)
+        passed = for_hydra(overrides, self.catalog, loose)
+        config = self.hydra.compose_config(self.name, passed, RunMode.RUN, from_shell=False)
         require(
             "task" in config.hydra.runtime.choices,
             f"{self.name}.yaml must begin with `defaults: [config, _self_]`",
@@ -228,7 +228,7 @@ class _Composer:
         for group, component in components.items():
             # A setting that only repeats an axis, as `d: ${d}` does, is no axis of its own.
             own = {name for name in component.settings if not _repeats_axis(raw[group][name], axes)}
-            axes |= {f"{group}.{name}": _plain(component.settings[name]) for name in sorted(own)}
+            axes |= {f"{group}.{name}": cell(component.settings[name]) for name in sorted(own)}
         if isinstance(source, Hashed):
             axes["instance.sha256"] = source.sha256
 
@@ -322,12 +322,6 @@ def _container(config: DictConfig, resolve: bool) -> dict[str, Any]:
 def _repeats_axis(value: object, axes: dict[str, Any]) -> bool:
     match = re.fullmatch(r"\$\{(\w+)\}", str(value))
     return match is not None and match[1] in axes
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple | dict):
-        return json.dumps(value, sort_keys=True, default=str)
-    return value if value is None or isinstance(value, bool | int | float) else str(value)
 
 
 @contextmanager

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
-from ilb.bench.plan.compose import for_hydra, hydra_session, plan, translated
+from ilb.bench.plan.compose import for_hydra, open_hydra, plan, translated
 from ilb.bench.plan.overrides import expand
 from ilb.errors import require
 from ilb.plugins.catalog import Catalog
@@ -50,7 +49,6 @@ def _is_node(value: object) -> bool:
 
 def info(overrides: Sequence[str], multirun: bool, catalog: Catalog, name: str, topic: str) -> None:
     """Hydra's own account, of the first point if it is a sweep."""
-    with hydra_session(catalog, name), translated():
-        hydra = GlobalHydra.instance().hydra
-        assert hydra is not None
-        hydra.show_info(topic, name, for_hydra(expand(overrides, multirun, catalog)[0], catalog))
+    with translated():
+        first = for_hydra(expand(overrides, multirun, catalog)[0], catalog)
+        open_hydra(catalog, name).show_info(topic, name, first)

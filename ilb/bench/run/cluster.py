@@ -4,21 +4,23 @@ import io
 import logging
 import sys
 import zipfile
-from collections.abc import Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, as_completed
 
 from ilb.bench.jobs import Job, Options, digest
 from ilb.bench.run.executors import Backend, deaf_to_interrupts
-from ilb.bench.store.fingerprint import code_hash, is_installed, source_files
 from ilb.bench.tasks import get_task
 from ilb.errors import InputError, require
+from ilb.io.source_code import code_hash, is_installed, source_files
 
 
 @contextmanager
@@ -27,11 +29,26 @@ def dask_backend(options: Options, jobs: Sequence[Job], workers: int) -> Iterato
         _send_code(client, jobs)
         if options.address and options.n_jobs < 0:
             workers = sum(client.nthreads().values())
+        yield partial(_on_dask, client, workers)
+
+
+def _on_dask(
+    client: Any, workers: int, work: Callable[[Any], Any], items: Iterable[Any], done: Callable[[Any], None]
+) -> None:
+    """joblib's own Dask backend hangs when a worker dies."""
+    futures = (client.submit(work, item, pure=False) for item in items)
+    # A trial queued on a worker could kill it before the last one's result was fetched.
+    running, died = as_completed(list(islice(futures, workers)), loop=client.loop), False
+    for future in running:
         try:
-            # A trial queued on a worker could kill it before the last one's result was fetched.
-            yield Backend(client.get_executor(pure=False), workers, KilledWorker)
+            done(future.result())
+        except KilledWorker:
+            died = True
         except CancelledError as error:
             raise ConnectionError("the Dask scheduler went away") from error
+        running.update([] if died else list(islice(futures, 1)))
+    if died:
+        raise BrokenExecutor
 
 
 @contextmanager
@@ -71,10 +88,7 @@ def _dask_client(address: str | None, workers: int) -> Iterator[Any]:
 def _send_code(client: Any, jobs: Sequence[Job]) -> None:
     """Send the user's own modules, and refuse workers whose ilb differs from the driver's."""
     parts = [part for job in jobs for part in (*job.components.values(), *job.methods.values())]
-    modules = {part.modules[0] for part in parts}
-    # A nested target may be a library's, such as scikit-learn's, which cannot run from its .py files alone.
-    nested = {module for part in parts for module in part.modules[1:]}
-    modules |= {module for module in nested if module.startswith("ilb.") or not is_installed(module)}
+    modules = {module for part in parts for module in part.modules}
     modules |= {get_task(job.axes["task"]).code for job in jobs}
     built_in = sorted(module for module in modules if module.startswith("ilb."))
     try:
@@ -85,10 +99,17 @@ def _send_code(client: Any, jobs: Sequence[Job]) -> None:
         require(hashes == _hashes(built_in), f"the Dask worker {worker} runs other ilb code than this driver")
 
     own = sorted(modules.difference(built_in))
-    if not own:
+    # A nested target may be a library's, such as scikit-learn's, which cannot run from its .py files alone.
+    files = {
+        path.relative_to(root): path
+        for module in own
+        for path, root in source_files(module).items()
+        if not is_installed(root) or any(module == part.modules[0] for part in parts)
+        if path.relative_to(root).parts[0] != "ilb"
+    }
+    if not files:
         return
     archive = io.BytesIO()
-    files = {path.relative_to(root): path for root, paths in map(source_files, own) for path in paths}
     with zipfile.ZipFile(archive, "w") as bundle:
         for folder in {parent for name in files for parent in name.parents[:-1]}:
             bundle.mkdir(str(folder))

@@ -1,78 +1,52 @@
-"""The executor that trials run on, and the default one: worker processes on this machine."""
+"""Where trials run: by default, in joblib's worker processes on this machine."""
 
 import os
 import signal
-from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
-from queue import Empty
 from typing import Any
 
-from joblib import ParallelBackendBase
-from joblib.externals.loky import ProcessPoolExecutor
-from joblib.externals.loky.backend import resource_tracker as loky_tracker
+from joblib import Parallel, delayed, parallel_config
 
 from ilb.bench.jobs import Options
 from ilb.bench.run.worker import serve
 from ilb.errors import require
 
-
-@dataclass(frozen=True)
-class Backend:
-    # It takes more work after a worker has died.
-    executor: Executor
-    # How many trials to submit ahead of their results.
-    in_flight: int
-    # What a future raises when a worker has died.
-    death: type[Exception]
+# Called with `work`, `items` and `done`. It hands `done` each result of `work` as it comes, takes items only
+# a little ahead of the workers, and raises BrokenExecutor if one dies. It can then be called again.
+Backend = Callable[[Callable[[Any], Any], Iterable[Any], Callable[[Any], None]], None]
 
 
-class LocalPool(Executor):
-    """loky's pool, started afresh once a dead worker has broken it."""
-
+class LocalPool:
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self.pool = self._start()
+        # joblib keeps its workers until their initializer is another, and they would keep code since edited.
+        self.initializer = partial(serve, os.getpid())
 
-    def _start(self) -> ProcessPoolExecutor:
-        threads = dict.fromkeys(ParallelBackendBase.MAX_NUM_THREADS_VARS, "1")
-        return ProcessPoolExecutor(self.workers, initializer=serve, initargs=(os.getpid(),), env=threads)
-
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
-        with deaf_to_interrupts():
+    def __call__(self, work: Callable[[Any], Any], items: Iterable[Any], done: Callable[[Any], None]) -> None:
+        # With n_jobs=1 joblib would work in this process, so one worker is two that take turns.
+        n_jobs, ahead = (2, 1) if self.workers == 1 else (self.workers, 2 * self.workers)
+        with (
+            parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, initializer=self.initializer),
+            Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch=ahead) as parallel,
+        ):
+            with deaf_to_interrupts():
+                results = parallel(map(delayed(work), items))
             try:
-                return self.pool.submit(function, *arguments, **keywords)
-            except BrokenExecutor:
-                self.pool.shutdown()
-                self.pool = self._start()
-                return self.pool.submit(function, *arguments, **keywords)
-
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        # After Ctrl-C or a full disk, nothing waits for the trials that still run.
-        with suppress(Empty):
-            # loky's thread prints a traceback if it is told to kill while work still waits to be sent.
-            while kind is not None:
-                self.pool._work_ids.get_nowait()
-        self.pool.shutdown(kill_workers=kind is not None)
+                for result in results:
+                    done(result)
+            except BaseException as error:
+                # After Ctrl-C or a full disk, joblib then ends the trials that still run.
+                results.throw(error)
 
 
-class InDriver(Executor):
-    """Runs each trial as it is submitted, where a debugger can reach it."""
-
-    def submit(self, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_result(function(*arguments, **keywords))
-        return future
-
-
-@contextmanager
-def local_backend(workers: int) -> Iterator[Backend]:
-    with LocalPool(workers) as pool:
-        # Each worker has its next trial at hand while the driver stores the last.
-        yield Backend(pool, 2 * workers, BrokenExecutor)
+def in_driver(work: Callable[[Any], Any], items: Iterable[Any], done: Callable[[Any], None]) -> None:
+    """The backend that a debugger can reach."""
+    for item in items:
+        done(work(item))
 
 
 def check_backend(options: Options) -> None:
@@ -89,9 +63,8 @@ def deaf_to_interrupts() -> Iterator[None]:
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
-    # Starting these would lift the block.
+    # Starting it would lift the block. So would joblib's own, which starts with the first `Parallel`.
     resource_tracker.ensure_running()
-    loky_tracker.ensure_running()
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

@@ -11,17 +11,18 @@ from pathlib import Path
 import cloudpickle
 import psutil
 from hydra._internal.callbacks import Callbacks
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.core.utils import JobStatus
 from hydra.types import HydraContext
+from joblib import Parallel
 from omegaconf import DictConfig, OmegaConf, open_dict
 
-from ilb.bench.plan.compose import PRIMARY, Plan, hydra_session
+from ilb.bench.plan.compose import PRIMARY, Plan, open_hydra
 from ilb.bench.plan.overrides import quoted
 from ilb.bench.run.executors import deaf_to_interrupts
 from ilb.bench.run.runner import Runner
 from ilb.bench.run.worker import Unit
+from ilb.plugins.catalog import Catalog
 from ilb.plugins.targets import describe
 
 
@@ -43,7 +44,7 @@ def _interrupting_only_the_driver() -> Iterator[None]:
     over = threading.Event()
     # The signal needs one thread that does not block it. Python then raises it in this one.
     threading.Thread(target=over.wait, daemon=True).start()
-    with deaf_to_interrupts():
+    with Parallel(2, backend="loky"), deaf_to_interrupts():
         before = psutil.Process().children(recursive=True)
         try:
             yield
@@ -68,9 +69,8 @@ def launch(plan: Plan, folders: Sequence[Path], runner: Runner, units: Sequence[
     config = plan.points[0].config.copy()
     with open_dict(config):
         config.hydra.sweep.dir = root
-        kept = [text for text in config.hydra.overrides.hydra if text.startswith("hydra.searchpath")]
         # The job's own config only numbers its batch. The true one is in its folder already.
-        config.hydra.overrides.hydra = [*kept, f"hydra.sweep.dir={quoted(root)}", "hydra.output_subdir=null"]
+        config.hydra.overrides.hydra = [f"hydra.sweep.dir={quoted(root)}", "hydra.output_subdir=null"]
         config.hydra.overrides.task, config.hydra.job.config_name = [], PRIMARY
     variables = {name: os.environ[name] for name in config.hydra.job.env_copy} | dict(
         config.hydra.job.env_set
@@ -81,8 +81,8 @@ def launch(plan: Plan, folders: Sequence[Path], runner: Runner, units: Sequence[
         for number, job in enumerate(by_job)
     ]
     OmegaConf.set_readonly(config.hydra, True)
-    with hydra_session(), _interrupting_only_the_driver():
-        context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(None))
+    with _interrupting_only_the_driver():
+        context = HydraContext(open_hydra(Catalog()).config_loader, Callbacks(None))
         try:
             launcher = Plugins.instance().instantiate_launcher(context, batches, config)
             returns = launcher.launch(jobs, 0)

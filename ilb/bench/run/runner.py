@@ -4,21 +4,21 @@ import os
 import sys
 import time
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from tqdm import tqdm
 
 from ilb.bench.jobs import Job, Options, worker_count
 from ilb.bench.run.deadline import GRACE, overran
-from ilb.bench.run.executors import Backend, InDriver, local_backend
+from ilb.bench.run.executors import Backend, LocalPool, in_driver
 from ilb.bench.run.worker import Outcome, Unit, execute
-from ilb.bench.store.fingerprint import result_keys
 from ilb.bench.store.store import Store
-from ilb.bench.store.versions import new_entry
+from ilb.bench.store.versions import new_entry, result_keys
 
 
 def missing_units(jobs: Sequence[Job], store: Store, recompute: bool = False) -> list[Unit]:
@@ -45,55 +45,49 @@ class Runner:
     provenance: dict[str, Any]
 
     def run(self, units: Sequence[Unit], progress: bool = True) -> None:
-        if not units:
-            return
-        jobs = list({id(unit.job): unit.job for unit in units}.values())
-        pause = 0.1 if sys.stderr.isatty() else 10
-        with (
-            self._backend(jobs, min(worker_count(self.options.n_jobs), len(units))) as backend,
-            tqdm(
-                total=len(units), unit="trial", mininterval=pause, disable=not progress or self.options.debug
-            ) as bar,
-        ):
-            waiting = deque(units)
+        shown, pause = progress and not self.options.debug, 0.1 if sys.stderr.isatty() else 10
+        work = partial(_numbered, self.options.time_limit, os.getpid() if shown else None)
+        # A dead worker takes with it all that were handed out and are not stored.
+        handed_out: dict[int, Unit] = {}
+        waiting = deque(enumerate(units))
+
+        def hand_out() -> Iterator[tuple[int, Unit]]:
             while waiting:
-                for unit in self._until_a_death(backend, waiting, bar):
-                    self._alone(backend, unit)
+                number, unit = waiting.popleft()
+                handed_out[number] = unit
+                yield number, unit
+
+        def finish(result: tuple[int, dict[str, Outcome]]) -> None:
+            self._store(handed_out.pop(result[0]), result[1])
+            bar.update()
+
+        with (
+            self._backend(units) as backend,
+            tqdm(total=len(units), unit="trial", mininterval=pause, disable=not shown) as bar,
+        ):
+            while waiting:
+                with suppress(BrokenExecutor):
+                    backend(work, hand_out(), finish)
+                for number in list(handed_out):
+                    self._alone(backend, handed_out.pop(number))
                     bar.update()
 
-    def _backend(self, jobs: Sequence[Job], workers: int) -> AbstractContextManager[Backend]:
+    def _backend(self, units: Sequence[Unit]) -> AbstractContextManager[Backend]:
+        workers = min(worker_count(self.options.n_jobs), len(units))
         if self.options.debug:
-            return nullcontext(Backend(InDriver(), 1, BrokenExecutor))
+            return nullcontext(in_driver)
         if self.options.backend == "local":
-            return local_backend(workers)
+            return nullcontext(LocalPool(workers))
         from ilb.bench.run.cluster import dask_backend
 
-        return dask_backend(self.options, jobs, workers)
-
-    def _until_a_death(self, backend: Backend, waiting: deque[Unit], bar: tqdm) -> list[Unit]:
-        """Run and remove what is waiting, until a worker dies. Returns the units that were lost with it."""
-        running: dict[Future[dict[str, Outcome]], Unit] = {}
-        lost: list[Unit] = []
-        verbose = None if bar.disable else os.getpid()
-        while running or (waiting and not lost):
-            while waiting and not lost and len(running) < backend.in_flight:
-                unit = waiting.popleft()
-                running[backend.executor.submit(execute, unit, self.options.time_limit, verbose)] = unit
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                unit = running.pop(future)
-                if isinstance(future.exception(), backend.death):
-                    lost.append(unit)
-                else:
-                    self._store(unit, future.result())
-                    bar.update()
-        return lost
+        return dask_backend(self.options, list({id(unit.job): unit.job for unit in units}.values()), workers)
 
     def _alone(self, backend: Backend, unit: Unit) -> None:
         """Run a suspect with nothing beside it, and then its methods singly, to find the one at fault."""
         started, limit = time.monotonic(), self.options.time_limit
         try:
-            outcomes = backend.executor.submit(execute, unit, limit).result()
-        except backend.death:
+            backend(partial(execute, time_limit=limit), [unit], partial(self._store, unit))
+        except BrokenExecutor:
             if len(unit.methods) > 1:
                 for method in unit.methods:
                     self._alone(backend, replace(unit, methods=(method,)))
@@ -101,14 +95,13 @@ class Runner:
             reason = "its worker process died (a crash, or out of memory)"
             if limit is not None and time.monotonic() - started >= limit + GRACE:
                 reason = overran(limit)
-            outcomes = {unit.methods[0]: Outcome.failure(reason)}
-        self._store(unit, outcomes)
+            self._store(unit, {unit.methods[0]: Outcome.failure(reason)})
 
     def _store(self, unit: Unit, outcomes: dict[str, Outcome]) -> None:
-        job, store = unit.job, Store(self.options.output)
         for method, outcome in outcomes.items():
-            store.write(
-                new_entry(
-                    job, method, unit.trial, outcome.rows, self.provenance, outcome.seconds, outcome.traceback
-                )
-            )
+            facts = outcome.rows, self.provenance, outcome.seconds, outcome.traceback
+            Store(self.options.output).write(new_entry(unit.job, method, unit.trial, *facts))
+
+
+def _numbered(limit: float | None, verbose: int | None, item: tuple[int, Unit]) -> tuple[int, Any]:
+    return item[0], execute(item[1], limit, verbose)

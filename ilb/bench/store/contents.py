@@ -7,15 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from ilb.bench.jobs import Job
-from ilb.bench.store.fingerprint import result_key
 from ilb.bench.store.results import Result, pooled
 from ilb.bench.store.store import Entry, Store, listing
-from ilb.bench.store.versions import changes, current_versions
+from ilb.bench.store.versions import changes, current_versions, result_key
 
 # A note names this many commands; older_trials.csv has the rest.
 MAX_COMMANDS = 5
-# Axes that older results lack, with the value that they were run at.
-ADDED_AXES = {"sessions": 1}
 
 
 @dataclass(frozen=True)
@@ -62,16 +59,9 @@ def read_contents(store: Store) -> Contents:
     return Contents(files, current, older, _notes(_not_updated(older, current), causes))
 
 
-def read_job(store: Store, job: Job) -> Result:
-    """One job's stored results, without reading the rest."""
-    keys = {method: result_key(job, method) for method in job.methods}
-    paths = (store.path(job.id, m, trial, key) for m, key in keys.items() for trial in range(job.trials))
-    return Result.of([entry for path in paths if (entry := store.read(path))])
-
-
 def agree(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
     """Whether these are one configuration, though a later ilb has more axes, or finds that one is unused."""
-    return all(new.get(name) in (None, value) for name, value in {**ADDED_AXES, **old}.items())
+    return all(new.get(name) in (None, value) for name, value in old.items())
 
 
 def updates(new: Entry, old: Entry) -> bool:

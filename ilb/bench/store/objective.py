@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ilb.bench.jobs import Job
-from ilb.bench.store.fingerprint import result_keys
 from ilb.bench.store.results import Result
+from ilb.bench.store.versions import result_keys
 from ilb.bench.tasks import get_task
 from ilb.errors import require
 

@@ -1,9 +1,13 @@
-"""Every stored row as one table, in an order that depends on nothing but the rows."""
+"""The stored rows and their summary as tables, in an order that depends on nothing but the rows."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ilb.bench.store.results import Result
+from ilb.bench.store.results import MethodResult, Result
+from ilb.bench.store.statistics import Interval
+
+NO_VALUE = Interval(math.nan, math.nan, math.nan)
 
 
 def axis_names(results: Sequence[Result]) -> list[str]:
@@ -33,3 +37,23 @@ def lines(results: Sequence[Result], origins: bool = False) -> Iterator[list[Any
             end = (entry.key, entry.date, entry.provenance["command"]) if origins else ()
             for row in entry.rows:
                 yield [*start, row is entry.rows[-1], *map(row.get, columns), *end]
+
+
+def summary_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
+    names = [*axis_names(results), *setting_names(results)]
+    return [axis_values(names, result, m) | _pooled(m) for result in results for m in result.methods.values()]
+
+
+def axis_values(names: Sequence[str], result: Result, method: MethodResult | None = None) -> dict[str, Any]:
+    values = result.axes | (method.settings if method else {})
+    return {name: values.get(name) for name in names}
+
+
+def _pooled(method: MethodResult) -> dict[str, Any]:
+    median, low, high = method.value or NO_VALUE
+    extras = {
+        "failure_rate" if measure.pooled == "failures" else measure.key: interval.value
+        for measure, interval in method.extras.items()
+    }
+    score = {"measure": method.task.metric.key, "median": median, "low": low, "high": high}
+    return {"method": method.heading, **score, "trials": len(method.entries), **method.counts, **extras}

@@ -10,13 +10,36 @@ from pathlib import Path
 from typing import Any
 
 from ilb.bench.jobs import Job, digest
-from ilb.bench.store.fingerprint import method_part, reread_sources, result_key, version_of
 from ilb.bench.store.store import Entry, Store
+from ilb.bench.tasks import get_task
 from ilb.io.atomic import write_atomically
+from ilb.io.source_code import code_hash, reread_sources
 from ilb.numerics.arrays import Row
 
 # Keys of a method's YAML that only say when it is run.
 _INERT = ("task", "default")
+
+
+def result_keys(job: Job) -> dict[str, str]:
+    return {method: result_key(job, method) for method in job.methods}
+
+
+def result_key(job: Job, method: str) -> str:
+    return digest([job.id, version_of(job, method), job.methods[method].settings])
+
+
+def version_of(job: Job, method: str) -> dict[str, str]:
+    """A hash for each part that makes the method's result. A file that none of them imports plays no part."""
+    task = job.axes["task"]
+    harness = (get_task(task).code, f"ilb.bench.tasks.{task}", "ilb.bench.run.worker", "ilb.bench.run.seeds")
+    version = {f"ilb's {task} task": digest([code_hash(module) for module in harness])}
+    parts = {f"the {task} {group} {part.name}": part for group, part in job.components.items()}
+    for name, part in (parts | {f"the {task} method {method}": job.methods[method]}).items():
+        own, *nested = part.modules
+        version[name] = digest([part.target, part.partial, code_hash(own)])
+        # A setting chooses these, so two of them are not two versions of the part.
+        version |= {f"the module {module}": code_hash(module) for module in nested}
+    return version
 
 
 def new_entry(
@@ -68,8 +91,9 @@ def declare(store: Store, jobs: Iterable[Job]) -> None:
             # The same values may come from the YAML in one run and from an override in the next.
             if first := store.read(store.path(job.id, method, 0, result_key(job, method))):
                 given = sorted({*first.given, *job.given.get(method, ())})
-                if (first.yaml, first.given) != (yaml, given):
-                    store.write(replace(first, yaml=yaml, given=given))
+                now = replace(first, yaml=yaml, given=given, about=about(job.methods[method].locate()))
+                if now != first:
+                    store.write(now)
     record(store, current)
 
 
@@ -107,7 +131,7 @@ def changes(entry: Entry, current: Mapping[str, Any]) -> list[str]:
 
 
 def _yaml_part(task: str, method: str) -> str:
-    return f"the YAML of {method_part(task, method)}"
+    return f"the YAML of the {task} method {method}"
 
 
 def _yaml(job: Job, method: str) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ilb.bench.store.query import summary_rows
 from ilb.bench.store.results import Result, by_task, title, varying
 from ilb.bench.store.statistics import Interval
+from ilb.bench.store.table import summary_rows
 from ilb.bench.views.report.table import cells
 from ilb.bench.views.trials import as_text
 

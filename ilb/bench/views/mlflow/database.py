@@ -1,10 +1,12 @@
 """Where MLflow's records go, and the care that its SQLite file needs."""
 
+import logging
 import os
 import shlex
 import sqlite3
 import sys
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,10 +14,34 @@ from urllib.parse import quote, unquote
 
 from filelock import FileLock
 
+from ilb.errors import InputError
+
 SQLITE = "sqlite:///"
-# Set before MLflow is imported or started: nothing calls home, and a dead server is given up on soon.
+# Set before MLflow is imported or started: nothing calls home.
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": "", "DO_NOT_TRACK": "true"}
-DEFAULTS = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
+# A dead server is given up on soon, and no connection outlives a file that is then moved or deleted.
+DEFAULTS = {
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
+}
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Around every import and call of MLflow, so that a caller's own use of it keeps its settings."""
+    settings = DEFAULTS | QUIET
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    level = logging.root.manager.disable
+    os.environ.update(DEFAULTS | before | QUIET)
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(level)
+        for name in settings:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 def sqlite_uri(path: Path) -> str:
@@ -25,6 +51,28 @@ def sqlite_uri(path: Path) -> str:
 def loaded_mlflow() -> Any:
     """The module if the user's program has loaded it, in which case it may hold a URI or an active run."""
     return sys.modules.get("mlflow")
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where the user wants this invocation's runs, and with which tags."""
+
+    # The keys of the results that it applies to.
+    asked: list[str]
+    experiment_name: str | None
+    experiment_id: str | None
+    parent: str | None
+    tags: dict[str, str]
+
+    @classmethod
+    def of(cls, asked: Collection[str], tags: Mapping[str, str]) -> "Placement":
+        name, number, parent = (
+            os.environ.get(f"MLFLOW_{key}") or None for key in ("EXPERIMENT_NAME", "EXPERIMENT_ID", "RUN_ID")
+        )
+        if (mlflow := loaded_mlflow()) and mlflow.active_run():
+            parent = mlflow.active_run().info.run_id
+        keys = sorted(asked) if name or number or parent or tags else []
+        return cls(keys, name, number, parent, dict(tags))
 
 
 @dataclass(frozen=True)
@@ -60,7 +108,7 @@ class Database:
 
     def explain(self, error: Exception) -> str:
         """What went wrong, with a remedy that loses no notes."""
-        text = str(error)
+        text = " ".join(str(error).split())
         if "out-of-date database schema" in text:
             uri = shlex.quote(self.uri) if self.file else "URI"
             return (
@@ -71,7 +119,7 @@ class Database:
             return (
                 "the database is damaged. Restore a backup, or rename it and keep it, as it holds your notes."
             )
-        return f"{type(error).__name__}: {text[:200]}"
+        return text if isinstance(error, InputError) else f"{type(error).__name__}: {text[:200]}"
 
     def relocate(self, folder_id: str) -> None:
         """MLflow stores artifact paths whole, so those of a moved folder's own runs must follow it."""

@@ -32,7 +32,7 @@ class Owner:
         return tags.get("ilb.folder") == self.id and (self._alone or not signs or any(signs))
 
 
-class Ledger:
+class RunIndex:
     """The folder's own list of its runs with their marks, since anyone can remove a tag."""
 
     def __init__(self, output: Path, database: Database) -> None:

@@ -1,9 +1,9 @@
 """What MLflow is told of one method in one configuration."""
 
 import math
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,58 +14,38 @@ from ilb.bench.store.contents import Contents, updates
 from ilb.bench.store.results import MethodResult, Result, by_task, exact, overrides, ratios, varying
 from ilb.bench.store.statistics import Interval
 from ilb.bench.store.store import Entry
-from ilb.bench.views.mlflow.request import Run
 from ilb.bench.views.report.plots import Plot
 
 # Axes that the command line takes as a list, and the store keeps as words.
 LISTS = ("hints",)
 
 
-def runs(contents: Contents, asked: Collection[str], plots: Mapping[str, Plot], figures: Path) -> list[Run]:
-    """`asked` are the keys of this invocation's results, and `plots` are by configuration."""
-    older: dict[str, dict[str, Entry]] = defaultdict(dict)
-    for entry in contents.older:
-        older[entry.method][entry.key] = entry
-    made = []
-    for group in by_task(contents.results):
-        swept = varying(group)
-        for result in group:
-            plot = plots[result.id]
-            drawn = digest(repr(plot))
-            for method in result.methods.values():
-                record, first = Record(result, method), method.entries[0]
-                parameters, metrics = record.parameters(), record.metrics()
-                role = "(reference)" if method.is_reference else ""
-                run = Run(
-                    key=_key(first),
-                    earlier=frozenset(
-                        _key(old) for old in older[first.method].values() if updates(first, old)
-                    ),
-                    digest=digest([method.digest, parameters, [m for m in metrics if m[0] != "seconds"]]),
-                    name=" ".join(filter(None, [method.name, role, overrides(result, swept)]))[:230],
-                    experiment=max(entry.experiment or "" for entry in result.entries) or result.axes["task"],
-                    measure=result.task.metric.key,
-                    asked=first.key in asked,
-                    parameters=parameters,
-                    tags=record.tags(),
-                    metrics=metrics,
-                    config=record.config(),
-                    figure=figures / f"{plot.name}.png",
-                    figure_digest=drawn,
-                )
-                made.append(run)
-    return made
-
-
-def _key(entry: Entry) -> str:
-    variant = f"/{digest(entry.overridden)}" if entry.version and entry.overridden else ""
-    return f"{entry.configuration}/{entry.method}{variant}"
-
-
 @dataclass(frozen=True)
-class Record:
+class WantedRun:
+    """One method in one configuration, as MLflow should have it."""
+
     result: Result
     method: MethodResult
+    name: str
+    # The keys that the runs of its older versions have.
+    earlier: frozenset[str]
+    figure: Path
+    figure_digest: str
+
+    @property
+    def key(self) -> str:
+        """Outlives a change of version or of the number of trials."""
+        return _key(self.method.entries[0])
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that MLflow cannot rewrite."""
+        metrics = [metric for metric in self.metrics() if metric[0] != "seconds"]
+        return digest([self.method.digest, self.parameters(), metrics])
+
+    @property
+    def experiment(self) -> str:
+        return max(entry.experiment or "" for entry in self.result.entries) or self.result.axes["task"]
 
     def parameters(self) -> dict[str, str]:
         axes = {name: value for name, value in self.result.axes.items() if value is not None}
@@ -125,6 +105,25 @@ class Record:
         if "instance.sha256" in entry.axes:
             parts["instance"]["sha256"] = entry.axes["instance.sha256"]
         return yaml.safe_dump(axes | {"trials": len(self.method.entries)} | parts, sort_keys=False)
+
+
+def wanted_runs(contents: Contents, plots: Mapping[str, Plot], figures: Path) -> Iterator[WantedRun]:
+    """`plots` are by configuration."""
+    older = {entry.key: entry for entry in contents.older}.values()
+    for group in by_task(contents.results):
+        swept = varying(group)
+        for result in group:
+            figure, drawn = figures / f"{plots[result.id].name}.png", digest(repr(plots[result.id]))
+            for method in result.methods.values():
+                role = "(reference)" if method.is_reference else ""
+                name = " ".join(filter(None, [method.name, role, overrides(result, swept)]))[:230]
+                earlier = frozenset(_key(old) for old in older if updates(method.entries[0], old))
+                yield WantedRun(result, method, name, earlier, figure, drawn)
+
+
+def _key(entry: Entry) -> str:
+    variant = f"/{digest(entry.overridden)}" if entry.version and entry.overridden else ""
+    return f"{entry.configuration}/{entry.method}{variant}"
 
 
 def _with_bounds(name: str, interval: Interval, step: int) -> list[tuple[str, float, int]]:

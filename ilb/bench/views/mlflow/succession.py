@@ -61,6 +61,6 @@ def retire(client: MlflowClient, old: Logged, successor: Any | None) -> None:
     if not old.active:
         client.restore_run(run)
     client.update_run(run, "KILLED", f"{word}: {old.name}"[:250])
-    client.log_batch(run, tags=[RunTag(*tag) for tag in tags.items()])
+    client.log_batch(run, tags=[RunTag(*tag) for tag in tags.items()], synchronous=True)
     if successor or not notes:
         client.delete_run(run)

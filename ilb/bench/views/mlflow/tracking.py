@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,34 +15,31 @@ from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from mlflow.utils.file_utils import local_file_uri_to_path
 
-from ilb.bench.views.mlflow.client import runs_of
-from ilb.bench.views.mlflow.database import Database
-from ilb.bench.views.mlflow.ownership import Ledger, Owner
-from ilb.bench.views.mlflow.request import Request, Run
+from ilb.bench.views.mlflow.client import connect, runs_of
+from ilb.bench.views.mlflow.database import Database, Placement
+from ilb.bench.views.mlflow.ownership import Owner, RunIndex
+from ilb.bench.views.mlflow.records import WantedRun
 from ilb.bench.views.mlflow.succession import AWAITED, NAME, SUCCESSOR, Logged, retire
 from ilb.errors import require
 
 
-def synchronize(
-    client: MlflowClient, database: Database, request: Request, wait_for_figures: Callable[[], object]
-) -> None:
+def synchronize(database: Database, output: Path, runs: Sequence[WantedRun], placement: Placement) -> None:
+    client = connect(database)
     with database.lock():
-        tracking = _Tracking(client, database, request)
-        current = tracking.log()
-        wait_for_figures()
-        tracking.attach(current)
+        tracking = _Tracking(client, database, output, placement)
+        tracking.attach(tracking.log(runs))
 
 
 class _Tracking:
-    def __init__(self, client: MlflowClient, database: Database, request: Request) -> None:
-        self.client, self.database, self.request = client, database, request
-        self.owner, self.ledger = Owner(request.output, database), Ledger(request.output, database)
+    def __init__(self, client: MlflowClient, database: Database, output: Path, placement: Placement) -> None:
+        self.client, self.database, self.output, self.placement = client, database, output, placement
+        self.owner, self.index = Owner(output, database), RunIndex(output, database)
         database.relocate(self.owner.id)
         self.logged = self._find()
         self.experiment = cache(self._experiment)
         self.wanted_experiment = self._wanted_experiment()
 
-    def log(self) -> list[tuple[Run, Any]]:
+    def log(self, runs: Sequence[WantedRun]) -> list[tuple[WantedRun, Any]]:
         """Returns each run with MLflow's information on it."""
         standing = [old for old in self.logged if old.tags.get(SUCCESSOR, AWAITED) == AWAITED]
         whole = {
@@ -52,7 +49,7 @@ class _Tracking:
         }
         unchanged = {
             run.digest: old
-            for run in self.request.runs
+            for run in runs
             if (old := whole.get(run.digest)) and self._place(run, [old]) == old.info.experiment_id
         }
         stale = defaultdict(list)
@@ -61,7 +58,7 @@ class _Tracking:
                 stale[old.tags.get("ilb.key")].append(old)
 
         current, succeeded = [], set()
-        for run in self.request.runs:
+        for run in runs:
             earlier = [old for key in {run.key, *run.earlier} for old in stale.get(key, ())]
             earlier.sort(key=lambda old: (old.active, old.info.start_time))
             if same := unchanged.get(run.digest):
@@ -82,67 +79,67 @@ class _Tracking:
                 retire(self.client, old, None)
         return current
 
-    def attach(self, current: Sequence[tuple[Run, Any]]) -> None:
+    def attach(self, current: Sequence[tuple[WantedRun, Any]]) -> None:
         """The figure shows the other methods too, so it is replaced in a run that is otherwise unchanged."""
         entries = {}
         with TemporaryDirectory() as folder:
             config = Path(folder) / "config.yaml"
             for run, info in current:
-                drawn = self.ledger.runs.get(info.run_id, {}).get("figure")
+                drawn = self.index.runs.get(info.run_id, {}).get("figure")
                 lost = self.database.file and not Path(local_file_uri_to_path(info.artifact_uri)).is_dir()
                 if lost or drawn != run.figure_digest:
                     # The client would fetch the whole run again to find this.
                     repository = get_artifact_repository(info.artifact_uri, tracking_uri=self.database.uri)
-                    config.write_text(run.config, encoding="utf-8")
+                    config.write_text(run.config(), encoding="utf-8")
                     repository.log_artifact(str(config))
                     repository.log_artifact(str(run.figure))
                 entries[info.run_id] = {"marks": self._marks(run), "figure": run.figure_digest}
         awaiting = {old.info.run_id for old in self.logged if SUCCESSOR not in old.tags or old.active}
-        self.ledger.save({run: v for run, v in self.ledger.runs.items() if run in awaiting} | entries)
+        self.index.save({run: v for run, v in self.index.runs.items() if run in awaiting} | entries)
 
     def _find(self) -> list[Logged]:
         runs = {run.info.run_id: run for run in runs_of(self.client, self.owner.id)}
-        for number in self.ledger.runs.keys() - runs.keys():
+        for number in self.index.runs.keys() - runs.keys():
             try:
                 runs[number] = self.client.get_run(number)
             except MlflowException as error:
                 if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                     raise
         logged = (
-            Logged(run.info, run.data.tags, self.ledger.runs.get(number, {}).get("marks", {}) | run.data.tags)
+            Logged(run.info, run.data.tags, self.index.runs.get(number, {}).get("marks", {}) | run.data.tags)
             for number, run in runs.items()
         )
         return [old for old in logged if self.owner.owns(old.tags)]
 
-    def _marks(self, run: Run) -> dict[str, str]:
-        own = {"ilb.key": run.key, "ilb.digest": run.digest, "ilb.name": run.name, "ilb.measure": run.measure}
-        return self.owner.tags | own
+    def _marks(self, run: WantedRun) -> dict[str, str]:
+        own = {"ilb.key": run.key, "ilb.digest": run.digest, "ilb.name": run.name}
+        return self.owner.tags | own | {"ilb.measure": run.result.task.metric.key}
 
-    def _asked_tags(self, run: Run) -> dict[str, str]:
-        placement = self.request.placement
+    def _asked_tags(self, run: WantedRun) -> dict[str, str]:
+        placement = self.placement
         parent = {"mlflow.parentRunId": placement.parent} if placement.parent else {}
-        return placement.tags | parent if run.asked else {}
+        return placement.tags | parent if run.method.entries[0].key in self.placement.asked else {}
 
-    def _refresh(self, run: Run, old: Logged) -> Any:
+    def _refresh(self, run: WantedRun, old: Logged) -> Any:
         tags = self._marks(run) | self._asked_tags(run) | ({} if old.renamed else {NAME: run.name})
         if changed := [RunTag(*tag) for tag in tags.items() if tag not in old.found.items()]:
-            self.client.log_batch(old.info.run_id, tags=changed)
+            self.client.log_batch(old.info.run_id, tags=changed, synchronous=True)
         return old.info
 
-    def _create(self, run: Run, earlier: Sequence[Logged]) -> Any:
+    def _create(self, run: WantedRun, earlier: Sequence[Logged]) -> Any:
         notes = {name: value for old in earlier for name, value in old.notes().items()}
-        tags = {NAME: run.name} | run.tags | notes | self._asked_tags(run) | self._marks(run)
+        tags = {NAME: run.name} | run.tags() | notes | self._asked_tags(run) | self._marks(run)
         info = self.client.create_run(self._place(run, earlier), tags=tags, run_name=tags[NAME]).info
         now = int(time.time() * 1000)
-        parameters = [Param(_name(name), value) for name, value in run.parameters.items()]
-        metrics = [Metric(_name(name), value, now, step) for name, value, step in run.metrics]
+        parameters = [Param(_name(name), value) for name, value in run.parameters().items()]
+        metrics = [Metric(_name(name), value, now, step) for name, value, step in run.metrics()]
         self.client.log_batch(info.run_id, metrics, parameters, synchronous=True)
         self.client.set_terminated(info.run_id)
         return info
 
-    def _place(self, run: Run, earlier: Sequence[Logged]) -> str:
+    def _place(self, run: WantedRun, earlier: Sequence[Logged]) -> str:
         """The experiment that the user names now, or named for the earlier run, or else the default."""
-        if run.asked and self.wanted_experiment:
+        if run.method.entries[0].key in self.placement.asked and self.wanted_experiment:
             return self.wanted_experiment
         return (
             earlier[-1].info.experiment_id
@@ -151,7 +148,7 @@ class _Tracking:
         )
 
     def _wanted_experiment(self) -> str | None:
-        placement = self.request.placement
+        placement = self.placement
         if placement.parent:
             # The UI nests runs within one experiment only.
             return self.client.get_run(placement.parent).info.experiment_id
@@ -170,7 +167,7 @@ class _Tracking:
         if experiment.lifecycle_stage == "deleted":
             # Restoring it brings back every run in it, even those that others deleted.
             require(
-                self.database.is_in(self.request.output),
+                self.database.is_in(self.output),
                 f"the experiment {name} is deleted, which blocks its name. Choose another with "
                 f"MLFLOW_EXPERIMENT_NAME, or run `mlflow experiments restore --experiment-id {number}`.",
             )

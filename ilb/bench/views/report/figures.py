@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from ilb.bench.jobs import digest
-from ilb.bench.run.executors import LocalPool
-from ilb.bench.store.fingerprint import code_hash
+from ilb.bench.run.executors import LocalPool, in_driver
 from ilb.bench.views.report.draw import render
 from ilb.bench.views.report.plots import Plot
 from ilb.io.atomic import write_atomically
+from ilb.io.source_code import code_hash
 
 FORMATS = ("png", "svg", "pdf")
 # Fewer figures than this are drawn sooner than workers load Matplotlib.
@@ -31,12 +30,14 @@ def save_figures(folder: Path, plots: Sequence[Plot], workers: int = 1) -> None:
     # From here on, a file that exists is up to date.
     write_atomically(index, json.dumps(wanted, sort_keys=True))
 
-    work = [(plot, tuple(s for s in FORMATS if not (folder / f"{plot.name}.{s}").exists())) for plot in plots]
-    work = [(plot, missing) for plot, missing in work if missing]
-    with LocalPool(workers) if workers > 1 and len(work) >= WORTH_WORKERS else nullcontext() as pool:
-        # Unlike `map`, this cancels no future on the way out, which loky cannot bear as it kills its workers.
-        futures = [pool.submit(render, *call) for call in work] if pool else []
-        for number, (plot, missing) in enumerate(work):
-            files = futures[number].result() if pool else render(plot, missing)
-            for suffix, content in files.items():
-                write_atomically(folder / f"{plot.name}.{suffix}", content)
+    def save(files: dict[str, bytes]) -> None:
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+
+    missing = [plot for plot in plots if not all((folder / f"{plot.name}.{s}").exists() for s in FORMATS)]
+    backend = LocalPool(workers) if workers > 1 and len(missing) >= WORTH_WORKERS else in_driver
+    backend(_files, missing, save)
+
+
+def _files(plot: Plot) -> dict[str, bytes]:
+    return {f"{plot.name}.{suffix}": content for suffix, content in render(plot, FORMATS).items()}

@@ -20,7 +20,7 @@ LONGEST_NAME = 120
 
 
 @dataclass(frozen=True)
-class Series:
+class Curve:
     label: str
     # An index into the style's looks.
     look: int
@@ -32,7 +32,7 @@ class Series:
 @dataclass(frozen=True)
 class Panel:
     title: str
-    series: list[Series]
+    series: list[Curve]
     # Names for the positions 0, 1, … of an axis that is not a number.
     categories: tuple[str, ...] = ()
     # In place of the plot's.
@@ -69,10 +69,10 @@ def configuration_plot(result: Result, shown: Sequence[str], look: Mapping[str, 
     methods = [method for method in result.ranking if method.curve]
     heading, y_label = title(result, shown), _y_label(result)
     if result.task.step and any(len(method.curve) > 1 for method in methods):
-        series = [Series(method.name, look[method.name], list(method.curve)) for method in methods]
+        series = [Curve(method.name, look[method.name], list(method.curve)) for method in methods]
         return Plot(plot_name(result), result.task.step, y_label, [Panel(heading, series)])
     series = [
-        Series(m.name, look[m.name], [(x, m.curve[-1][1])], (x,) * m.capped) for x, m in enumerate(methods)
+        Curve(m.name, look[m.name], [(x, m.curve[-1][1])], (x,) * m.capped) for x, m in enumerate(methods)
     ]
     panel = Panel(heading, series, tuple(method.name for method in methods))
     return Plot(plot_name(result), "method", y_label, [panel])
@@ -107,7 +107,7 @@ def time_plot(results: Sequence[Result], look: Mapping[str, int]) -> Plot | None
             score = pool((row for method in methods for row in method.final.values()), results[0].task.metric)
             assert score
             series.append(
-                Series(
+                Curve(
                     name,
                     look[name],
                     [(seconds.value, score)],
@@ -162,7 +162,7 @@ def _setting_panels(
         series = defaultdict(list)
         for (key, label), points in lines.items():
             if len(points) > 1:
-                series[key].append(Series(label, look[points[0][2]], sorted(p[:2] for p in points)))
+                series[key].append(Curve(label, look[points[0][2]], sorted(p[:2] for p in points)))
         for key, own in series.items():
             panels[key].append(Panel(title(result, swept), own))
     return panels
@@ -182,7 +182,7 @@ def _sweep_panel(group: Sequence[Result], axis: str, swept: Sequence[str], look:
                 for i, r in enumerate(group)
                 if name in r.methods and r.methods[name].capped
             )
-            series.append(Series(name, look[name], points, tuple(capped)))
+            series.append(Curve(name, look[name], points, tuple(capped)))
     details = [name for name in group[0].axes if name in moving and name.startswith(f"{axis}.")]
     categories = () if numeric else tuple(_category(result, axis, details) for result in group)
     held = [word for word in title(group[0], swept).split(" ") if word.partition("=")[0] not in moving]

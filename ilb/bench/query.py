@@ -9,15 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from ilb.bench.store.replay import Replay
 from ilb.bench.store.results import MethodResult, Result, pooled, varying
-from ilb.bench.store.statistics import Interval
-from ilb.bench.store.table import axis_names, lines, setting_names
+from ilb.bench.store.table import NO_VALUE, axis_names, axis_values, lines, setting_names, summary_rows
 from ilb.errors import InputError, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
-
-_NO_VALUE = Interval(math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,9 +91,9 @@ class Results:
         for result in self._configurations:
             variants = [m for m in result.methods.values() if method in (m.name, m.method)]
             rows += [
-                _axes(names, result, m) | _ratio(result, m.name, baseline) | {"method": m.heading}
+                axis_values(names, result, m) | _ratio(result, m.name, baseline) | {"method": m.heading}
                 for m in variants
-            ] or [_axes(names, result) | _ratio(result, method, baseline)]
+            ] or [axis_values(names, result) | _ratio(result, method, baseline)]
         return _frame(rows)
 
     def replay(self, trial: int = 0) -> Replay:
@@ -127,16 +124,6 @@ class Results:
         return [*axis_names(self._configurations), *setting_names(self._configurations)]
 
 
-def summary_rows(results: Sequence[Result]) -> list[dict[str, Any]]:
-    names = [*axis_names(results), *setting_names(results)]
-    return [_axes(names, result, m) | _pooled(m) for result in results for m in result.methods.values()]
-
-
-def _axes(names: Sequence[str], result: Result, method: MethodResult | None = None) -> dict[str, Any]:
-    values = result.axes | (method.settings if method else {})
-    return {name: values.get(name) for name in names}
-
-
 def _passes(method: MethodResult, name: str, wanted: Collection[Any]) -> bool:
     """A method's setting chooses among that method's results, and keeps the other methods."""
     if name == "method":
@@ -144,20 +131,10 @@ def _passes(method: MethodResult, name: str, wanted: Collection[Any]) -> bool:
     return not name.startswith(f"method.{method.method}.") or method.settings.get(name) in wanted
 
 
-def _pooled(method: MethodResult) -> dict[str, Any]:
-    median, low, high = method.value or _NO_VALUE
-    extras = {
-        "failure_rate" if measure.pooled == "failures" else measure.key: interval.value
-        for measure, interval in method.extras.items()
-    }
-    score = {"measure": method.task.metric.key, "median": median, "low": low, "high": high}
-    return {"method": method.heading, **score, "trials": len(method.entries), **method.counts, **extras}
-
-
 def _ratio(result: Result, method: str, baseline: str) -> dict[str, Any]:
     found = result.paired_ratio(method, baseline)
     sides = [side for side in map(result.find, (method, baseline)) if not isinstance(side, str)]
-    (ratio, low, high), reason = (_NO_VALUE, found) if isinstance(found, str) else (found, None)
+    (ratio, low, high), reason = (NO_VALUE, found) if isinstance(found, str) else (found, None)
     return {
         "method": method,
         "baseline": baseline,

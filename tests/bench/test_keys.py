@@ -1,5 +1,6 @@
 """Which edits change the key of a stored result, on a copy of the source."""
 
+import ast
 import json
 import shutil
 import subprocess
@@ -8,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from ilb.bench.store.fingerprint import code_hash, reread_sources
+from ilb.io.source_code import code_hash, reread_sources, syntax_hash
 
 ROOT = Path(__file__).parents[2]
 KEYS = """
 import json
 from ilb.bench.plan.compose import plan
-from ilb.bench.store.fingerprint import result_keys
+from ilb.bench.store.versions import result_keys
 from ilb.plugins.catalog import Catalog
 
 [job] = plan(["methods=[lp_time,top_arm,mine]"], False, Catalog.open(["own"])).jobs
@@ -35,6 +36,9 @@ def test_a_key_changes_with_the_code_that_its_method_uses_and_no_other(tmp_path)
         return json.loads(subprocess.check_output([sys.executable, "-c", KEYS], cwd=tmp_path))
 
     before = keys()
+    for path in (tmp_path / "borrower.py", *tmp_path.glob("ilb/**/*.py")):
+        path.write_bytes(b"# edited\n" + path.read_bytes().replace(b'"""', b'"""Edited. ', 1))
+    assert keys() == before
     for files, expected in (
         (["inverse/programs.py", "inverse/estimators/auto.py", "pac/trial.py", "cli/run.py"], {"lp_time"}),
         (["inverse/estimators/top_arm.py"], {"top_arm", "mine"}),
@@ -44,7 +48,7 @@ def test_a_key_changes_with_the_code_that_its_method_uses_and_no_other(tmp_path)
     ):
         for name in files:
             path = tmp_path / "ilb" / name
-            path.write_bytes(path.read_bytes() + b"# edited\n")
+            path.write_bytes(path.read_bytes() + b"EDITED = True\n")
         after = keys()
         assert {method for method in after if after[method] != before[method]} == expected
         before = after
@@ -75,9 +79,37 @@ def test_a_hash_follows_imports_into_packages_and_other_folders(tmp_path, monkey
         monkeypatch.delitem(sys.modules, module, raising=False)
 
     def after_editing(name):
-        (tmp_path / name).write_text(files[name] + "\n# edited")
+        (tmp_path / name).write_text(files[name] + "\nEDITED = True")
         reread_sources()
         return code_hash("hashed.mine")
 
     reread_sources()
     assert code_hash("hashed.mine") == after_editing("here/hashed/unused.py") != after_editing(used)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        ("def f():\n    pass", 'def f():\n    """Says so."""  # why', True),
+        ("class A:\n    x = 1", 'class A:\n    "Old."\n    x = (1)\n    "Of x."', True),
+        ("f('a', 1_000)", 'f(\r\n    "a",\r\n    1000,\r\n)', True),
+        ("x = 0", "x = 0.0", False),
+        ("x = 0", "x = False", False),
+        ("x = ''", "x = None", False),
+        ("x = 'a'", "x = 'b'", False),
+        ("x[1:]", "x[:1]", False),
+        ("f(g(a), b)", "f(g(a, b))", False),
+        ("if a:\n    b\nc", "if a:\n    b\n    c", False),
+        ("if a:\n    b", "if a:\n    pass\nelse:\n    b", False),
+        ("def f(*, a=1, b): ...", "def f(*, a, b=1): ...", False),
+        ("from . import a", "from .. import a", False),
+        ("f'{a}'", "f'{a!r}'", False),
+    ],
+)
+def test_only_the_code_counts(one, other, same):
+    assert (syntax_hash(ast.parse(one)) == syntax_hash(ast.parse(other))) == same
+
+
+def test_a_hash_is_the_same_on_every_python():
+    source = "class A:\n    def f(self, x=0):\n        return f'{x:>{x}} é' 'b', lambda: {**x}"
+    assert syntax_hash(ast.parse(source))[:16] == "1782c9c305f27406"
