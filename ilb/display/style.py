@@ -13,6 +13,7 @@ PALETTE = (
 )  # fmt: skip
 MARKERS = "o*sD^v<>PXph"
 DASHES = ("-", "--", "-.")
+_STAMPS = {"png": ["Software"], "pdf": ["CreationDate"], "svg": ["Date", "Creator", "Format", "Type"]}
 
 
 def look(index: int) -> dict[str, Any]:
@@ -26,27 +27,11 @@ def look(index: int) -> dict[str, Any]:
     }
 
 
-def new_figure(width: float, height: float) -> Figure:
-    return Figure(figsize=(width, height), layout="constrained")
-
-
-def png_bytes(figure: Figure, dpi: int = 150) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None})
-    return buffer.getvalue()
-
-
-def svg_text(figure: Figure) -> str:
-    """For a page. The text stays text, so the browser draws it in any script."""
-    buffer = io.StringIO()
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ilb"}):
-        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return buffer.getvalue()[buffer.getvalue().index("<svg") :]
-
-
-def pdf_bytes(figure: Figure) -> bytes:
+def saved(figure: Figure, suffix: str, dpi: int = 150) -> bytes:
+    """As png, pdf or svg. An SVG's text stays text, so that a browser draws it in any script."""
     buffer = io.BytesIO()
     # Journals refuse Type 3 fonts.
-    with rc_context({"pdf.fonttype": 42}):
-        figure.savefig(buffer, format="pdf", metadata={"CreationDate": None})
-    return buffer.getvalue()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "ilb", "pdf.fonttype": 42}):
+        figure.savefig(buffer, format=suffix, dpi=dpi, metadata=dict.fromkeys(_STAMPS[suffix]))
+    content = buffer.getvalue()
+    return content[content.index(b"<svg") :] if suffix == "svg" else content

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
+from matplotlib.figure import Figure
 
-from ilb.display.style import look, new_figure, svg_text
+from ilb.display.style import look, saved
 from ilb.experiment.status import ExperimentStatus
 
 # More bands than this would hide each other.
@@ -30,7 +31,7 @@ def render(status: ExperimentStatus, course: Sequence[dict[str, Any]]) -> str:
 
 
 def _values(course: Sequence[dict[str, Any]], names: list[str]) -> str:
-    axes = new_figure(4.2, 3.0).subplots()
+    axes = Figure(figsize=(4.2, 3.0), layout="constrained").subplots()
     for k, name in enumerate(names):
         points = [(step["samples"], *step["values"][name]) for step in course if name in step["values"]]
         if points:
@@ -41,7 +42,7 @@ def _values(course: Sequence[dict[str, Any]], names: list[str]) -> str:
 
 
 def _bound(course: Sequence[dict[str, Any]], goal: float) -> str:
-    axes = new_figure(4.2, 3.0).subplots()
+    axes = Figure(figsize=(4.2, 3.0), layout="constrained").subplots()
     axes.plot([step["samples"] for step in course], [step["epsilon"] for step in course], **look(0))
     axes.axhline(goal, color="black", linestyle=":", linewidth=1)
     return _drawn(axes, "the leader may be behind by")
@@ -50,4 +51,4 @@ def _bound(course: Sequence[dict[str, Any]], goal: float) -> str:
 def _drawn(axes: Any, label: str) -> str:
     axes.set(xlabel="outcomes scored", ylabel=label, xlim=(0, None))
     axes.locator_params(axis="x", nbins=4)
-    return svg_text(axes.figure)
+    return saved(axes.figure, "svg").decode()

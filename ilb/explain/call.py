@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from ilb.io.logs import Log, ReadOptions, read_log
 from ilb.io.tables.table import quoted
 from ilb.plugins.catalog import load_method
 
+_READING = {field.name for field in fields(ReadOptions)}
+
 
 def estimate(
     pulls: object,
@@ -32,18 +34,32 @@ def estimate(
     exploration_scale: float | None = None,
     known_reward: tuple[object, float] | Mapping[Any, float] | None = None,
     config_dirs: Sequence[str | os.PathLike[str]] = (),
+    arm_column: str | int | None = None,
+    count_column: str | int | None = None,
+    time_column: str | int | None = None,
+    id_column: str | int | None = None,
+    features: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    file_order: bool = False,
+    date_order: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    chosen_column: str | int | None = None,
+    available_column: str | int | None = None,
+    session_column: str | Sequence[str] = (),
+    context: str | Sequence[str] = (),
     per_session: bool = False,
     checks: bool = True,
-    **columns: Any,
 ) -> Explanation:
     """Recovers the reward that a learner was maximising from the choices that it made.
 
     `pulls` and `arms` are each a path, a data frame or an array. `pulls` has a row per round, or a row per
     candidate. The best arm's mean reward lies in [best_reward − kappa, best_reward]; without it there is
     only a ranking. `known_reward` is (arm id, reward). `method` is a name from `ilb list`, or an estimator.
-    The other keywords are the flags of `ilb estimate`, such as `arm_column`, `features` and `encoding`.
-    Raises InputError for bad input.
+    The other keywords are the flags of `ilb estimate`. Raises InputError for bad input.
     """
+    reading = ReadOptions(**{name: value for name, value in locals().items() if name in _READING})
     best = _best(best_reward, kappa)
     noise, exploration_scale = check_hints(noise, exploration_scale)
     # The suite has learners that never explore, but a user who gives the scale means it to set the unit.
@@ -56,23 +72,23 @@ def estimate(
     known = None if known_reward is None else _known(known_reward)
     name, estimator = _method(method, config_dirs)
     try:
-        declared(estimator, {"rng": None, **offered, **({"known_reward": known} if known else {})})
+        hints = dict(
+            declared(estimator, {"rng": None, **offered, **({"known_reward": known} if known else {})})
+        )
     except NotApplicable as error:
         raise InputError(f"the method {name} {error}; use another, such as auto") from error
+    hints.pop("rng", None)
     require(
         not per_session or _separates(estimator),
         f"the method {name} gives all sessions one θ, so {option('per_session')} needs another, such as auto",
     )
 
-    log = read_log(pulls, arms, ReadOptions(**columns))
+    log = read_log(pulls, arms, reading)
     if best is not None and is_one_offer(log.decisions):
         _check_possible(best, log)
     if known is not None:
         offered["known_reward"] = (_row_of(known[0], log), known[1])
     Knowledge.of(len(log.decisions.features), best, offered)
-    hints = {
-        name: value for name, value in declared(estimator, offered | {"rng": None}).items() if name != "rng"
-    }
     notes = [f"{name} does not use the {hint.replace('_', ' ')}." for hint in offered if hint not in hints]
 
     with names_given(feature=log.features, item=log.ids, session=log.sessions):

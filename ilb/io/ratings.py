@@ -91,9 +91,7 @@ def _sorted_ids(column: Column) -> tuple[list[str], Codes]:
     if all(re.fullmatch(r"\d{1,3}([,. ]\d{3})*", text) for text in plain):
         plain = [re.sub(r"\D", "", text) for text in plain]
     order = sorted(range(len(plain)), key=lambda n: (len(plain[n]), plain[n]))
-    position = np.empty(len(order), dtype=np.int32)
-    position[order] = np.arange(len(order))
-    return [plain[n] for n in order], position[codes]
+    return [plain[n] for n in order], np.argsort(order).astype(np.int32)[codes]
 
 
 def _columns(table: Table, chosen: dict[str, str | None], layout: str, warnings: list[str]) -> list[Column]:

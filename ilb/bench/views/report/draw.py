@@ -15,10 +15,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from matplotlib.transforms import offset_copy
 
 from ilb.bench.views.report.plots import Panel, Plot
-from ilb.display.style import look, pdf_bytes, png_bytes, svg_text
+from ilb.display.style import look, saved
 
 # In inches. Fixed margins take half the time of a layout engine.
-PANEL, LEFT, GAP, LEGEND = (3.9, 2.9), 0.85, 0.75, 1.75
 LINE = 0.15
 COLUMN, COLUMN_PANEL = 3.3, 1.9
 CAP: dict[str, Any] = {"marker": 6, "markersize": 6, "linestyle": "none"}
@@ -28,15 +27,12 @@ def render(plot: Plot, formats: tuple[str, ...]) -> dict[str, bytes]:
     # A name with dollar signs in it is text, not mathematics.
     with rc_context({"text.parse_math": False, "font.size": 8 if len(plot.panels) == 1 else 9}):
         figure = _column(plot) if len(plot.panels) == 1 else _grid(plot)
-        save = {
-            "png": lambda: png_bytes(figure, 200 if len(plot.panels) == 1 else 150),
-            "pdf": lambda: pdf_bytes(figure),
-            "svg": lambda: svg_text(figure).encode(),
-        }
         with warnings.catch_warnings():
             # The page uses the SVG, whose text the browser draws.
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            return {suffix: save[suffix]() for suffix in formats}
+            return {
+                suffix: saved(figure, suffix, 200 if len(plot.panels) == 1 else 150) for suffix in formats
+            }
 
 
 def draw(axes: Axes, plot: Plot) -> None:
@@ -81,28 +77,13 @@ def _column(plot: Plot) -> Figure:
 def _grid(plot: Plot) -> Figure:
     columns = 2 if len(plot.panels) == 4 else min(len(plot.panels), 3)
     rows = math.ceil(len(plot.panels) / columns)
-    titles = [textwrap.fill(panel.title, 54) for panel in plot.panels]
-    above = 0.15 + LINE * max(title.count("\n") + 1 for title in titles)
-    longest = max((len(name) for panel in plot.panels for name in panel.categories), default=0)
-    below = 0.55 + 0.036 * min(longest, 60)
-    labels = {series.label: series.look for panel in plot.panels for series in panel.series}
-    legend = max(LEGEND, 0.7 + 0.07 * max(map(len, labels), default=0))
-    width = LEFT + columns * PANEL[0] + (columns - 1) * GAP + legend
-    height = rows * (above + PANEL[1] + below)
-
-    figure = Figure(figsize=(width, height))
+    figure = Figure(figsize=(4.6 * columns + 2, 3.9 * rows), layout="constrained")
     for number, panel in enumerate(plot.panels):
-        row, column = divmod(number, columns)
-        left, bottom = LEFT + column * (PANEL[0] + GAP), (rows - 1 - row) * height / rows + below
-        axes = figure.add_axes((left / width, bottom / height, PANEL[0] / width, PANEL[1] / height))
+        axes = figure.add_subplot(rows, columns, number + 1)
         _panel(axes, panel)
-        axes.set_title(titles[number], fontsize=8.5, y=1.0)
-        axes.set_xlabel(panel.x_label or plot.x_label)
-        axes.set_ylabel(plot.y_label if column == 0 else "")
-    anchor = (1 - (legend - 0.05) / width, 1 - above / height)
-    figure.legend(
-        handles=_handles(plot), loc="upper left", bbox_to_anchor=anchor, frameon=False, handlelength=2.8
-    )
+        axes.set_title(textwrap.fill(panel.title, 54), fontsize=8.5)
+        axes.set(xlabel=panel.x_label or plot.x_label, ylabel="" if number % columns else plot.y_label)
+    figure.legend(handles=_handles(plot), loc="outside right upper", frameon=False, handlelength=2.8)
     return figure
 
 
@@ -136,6 +117,7 @@ def _panel(axes: Axes, panel: Panel) -> None:
             color=style["color"],
             transform=above,
             clip_on=False,
+            in_layout=False,
             scalex=False,
             scaley=False,
             **CAP,

@@ -174,15 +174,11 @@ def _sweep_panel(group: Sequence[Result], axis: str, swept: Sequence[str], look:
     numeric = all(type(value) in (int, float) and math.isfinite(value) for value in values)
     series = []
     for name in sorted({name for result in group for name in result.methods}):
-        finals = (result.methods[name].value if name in result.methods else None for result in group)
-        points = [(values[i] if numeric else i, final) for i, final in enumerate(finals) if final]
-        if points:
-            capped = (
-                values[i] if numeric else i
-                for i, r in enumerate(group)
-                if name in r.methods and r.methods[name].capped
-            )
-            series.append(Curve(name, look[name], points, tuple(capped)))
+        placed = [
+            (values[i] if numeric else i, r.methods[name]) for i, r in enumerate(group) if name in r.methods
+        ]
+        if points := [(x, method.value) for x, method in placed if method.value]:
+            series.append(Curve(name, look[name], points, tuple(x for x, method in placed if method.capped)))
     details = [name for name in group[0].axes if name in moving and name.startswith(f"{axis}.")]
     categories = () if numeric else tuple(_category(result, axis, details) for result in group)
     held = [word for word in title(group[0], swept).split(" ") if word.partition("=")[0] not in moving]
