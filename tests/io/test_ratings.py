@@ -148,7 +148,7 @@ def test_the_cache_follows_content_settings_and_code_and_survives_damage(dense, 
         assert (factors.load(str(path), 2).arms == arms).all()
     assert len(reads) == 4
     factors.load(str(path), 2, regularization=1.0)
-    monkeypatch.setattr(factors, "_code", lambda: b"other")
+    monkeypatch.setattr(factors, "code_hash", lambda *modules: "other")
     factors.load(str(path), 2)
     assert len(reads) == 6
 
