@@ -122,8 +122,7 @@ class Decisions:
         counts[-1] -= self.ends[runs - 1] - rounds
         offsets = self.offsets[: self.offer[:runs].max() + 2]
         return Decisions(
-            # A copy, since a view would keep the later offers within an estimator's reach.
-            self.features[: offsets[-1]].copy(),
+            self.features[: offsets[-1]],
             offsets,
             self.chosen[:runs],
             offer=self.offer[:runs],

@@ -6,7 +6,8 @@ from tests.golden.cases import ANSWERS, CASES, answer
 
 RECORDED = json.loads(ANSWERS.read_text())
 # Another processor changes the last bits, and with them where a search for settings stops.
-TOLERANCE = {"abs": 2e-3, "rel": 2e-3}
+TOLERANCE = {"abs": 2e-3}
+NUMERIC = ("theta", "widths", "scores", "epsilon", "bounds")
 
 
 def test_every_case_is_recorded():
@@ -15,6 +16,7 @@ def test_every_case_is_recorded():
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_answer_has_not_moved(name, tmp_path):
-    recorded = RECORDED[name]
-    expected = {k: pytest.approx(v, **TOLERANCE) if isinstance(v, list) else v for k, v in recorded.items()}
-    assert answer(name, tmp_path) == expected
+    assert answer(name, tmp_path) == {
+        field: pytest.approx(value, **TOLERANCE) if field in NUMERIC and value else value
+        for field, value in RECORDED[name].items()
+    }

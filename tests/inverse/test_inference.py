@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 from scipy.stats import norm, truncnorm
 
-from ilb.inverse.anchoring import conclude
+from ilb.inverse.auto.fit import Fit, Kind
+from ilb.inverse.auto.frame import frame_of
+from ilb.inverse.auto.maximum import soft_maximum
+from ilb.inverse.auto.scale import conclude
+from ilb.inverse.auto.sequence import background_rate, window_counts
+from ilb.inverse.auto.specialists.links import ChoiceTable, Link
+from ilb.inverse.auto.specialists.phases import read_phases
+from ilb.inverse.auto.specialists.sampling import APPROXIMATION
+from ilb.inverse.auto.specialists.truncation import truncate, winning_draws
 from ilb.inverse.demonstrators.phased_elimination import PhasedElimination
 from ilb.inverse.environment import Environment
 from ilb.inverse.instances import Sphere
 from ilb.inverse.knowledge import Knowledge
-from ilb.inverse.learners.fit import Fit, Kind
-from ilb.inverse.learners.frame import frame_of
-from ilb.inverse.learners.links import ChoiceTable, Link
-from ilb.inverse.learners.maximum import soft_maximum
-from ilb.inverse.learners.phases import read_phases
-from ilb.inverse.learners.sampling import APPROXIMATION
-from ilb.inverse.learners.sequence import background_rate, batch_size, window_counts
-from ilb.inverse.learners.truncation import truncate, winning_draws
 from ilb.inverse.types import BestReward, Demonstration
 
 
@@ -74,7 +74,7 @@ def test_batch_and_random_share_are_read_from_the_log(rng):
     assert 50 * background_rate(frame_of(Demonstration.from_pulls(np.eye(50), pulls))) == pytest.approx(
         0.1, 0.1
     )
-    assert batch_size(frame_of(Demonstration.from_pulls(np.eye(50), np.repeat(pulls, 6)))) == 6
+    assert frame_of(Demonstration.from_pulls(np.eye(50), np.repeat(pulls, 6))).repeats == 6
 
 
 @pytest.mark.parametrize("seed", range(4))

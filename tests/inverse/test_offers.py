@@ -120,3 +120,10 @@ def test_sessions_on_features_that_nearly_hold_a_constant_give_no_scale():
     table = pd.DataFrame({"session": np.repeat(np.arange(10), 30), "arm": pulls})
     found = ilb.estimate(table, arms, best_reward=means.max(), session_column="session")
     assert found.verdict == "ranking_only" and "baseline" in found.reason
+
+
+def test_the_limit_on_features_holds_per_session_too():
+    rng = np.random.default_rng(0)
+    table = long_table(rng.normal(size=(60, 3, 41)), rng.integers(3, size=60))
+    with pytest.raises(ilb.InputError, match="at most 40 features"):
+        ilb.estimate(table.assign(session=table["round"] // 20), session_column="session", per_session=True)

@@ -163,7 +163,7 @@ def _winner(means: Floats, squares: Floats, bonus: float, scores: Floats) -> tup
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _window(
+def _window(  # noqa: C901, PLR0912 - one compiled loop, whose steps share a dozen scalars
     tape: Tape,
     pulls: Ints,
     bonus: Floats,

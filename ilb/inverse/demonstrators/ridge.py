@@ -71,7 +71,7 @@ class RidgeLearner:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _play(
+def _play(  # noqa: C901, PLR0912 - one compiled loop, whose steps share a dozen scalars
     tape: Tape,
     pulls: Ints,
     rows: Floats,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ilb.inverse.access import HINTS
+from ilb.inverse.auto import offers
+from ilb.inverse.auto.decide import decide
 from ilb.inverse.decisions import Decisions
 from ilb.inverse.knowledge import Knowledge
-from ilb.inverse.learners import tested
-from ilb.inverse.learners.offers.answer import answer
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 
@@ -30,5 +30,5 @@ class Auto:
             run = (
                 log if isinstance(log, Demonstration) else Demonstration(log.features, log.chosen, log.counts)
             )
-            return tested.answer(run, knowledge, self.checks)
-        return answer(log, knowledge, bool(given.get("per_session")))
+            return decide(run, knowledge, self.checks)(knowledge)
+        return offers.read(log, bool(given.get("per_session")))(knowledge)

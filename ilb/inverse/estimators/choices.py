@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ilb.inverse.access import HINTS
-from ilb.inverse.learners.select import estimate, randomised
+from ilb.inverse.auto.specialists.recognise import estimate, randomised
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 
@@ -16,4 +16,4 @@ class Choices:
     hints: ClassVar = HINTS
 
     def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
-        return estimate(randomised, log, best, given)
+        return estimate((randomised,), log, best, given)

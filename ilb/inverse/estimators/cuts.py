@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ilb.inverse.access import HINTS
-from ilb.inverse.learners.select import eliminating, estimate
+from ilb.inverse.auto.specialists.recognise import blocked_phases, estimate, shuffled_phases
+from ilb.inverse.auto.specialists.round_robin import fit_round_robin
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 
@@ -16,4 +17,4 @@ class Cuts:
     hints: ClassVar = HINTS
 
     def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
-        return estimate(eliminating, log, best, given)
+        return estimate((blocked_phases, fit_round_robin, shuffled_phases), log, best, given)

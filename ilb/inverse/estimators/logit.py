@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ilb.inverse.auto import intervals
+from ilb.inverse.auto.filter.baselines import figures, uniform
+from ilb.inverse.auto.filter.logit import PRIOR, fit_logit
+from ilb.inverse.auto.filter.space import NO_CONTRAST, space_of
 from ilb.inverse.decisions import Decisions
-from ilb.inverse.learners.offers import intervals
-from ilb.inverse.learners.offers.baselines import figures, uniform
-from ilb.inverse.learners.offers.logit import PRIOR, fit_logit
-from ilb.inverse.learners.offers.space import NO_CONTRAST, space_of
 from ilb.inverse.types import BestReward, Estimate
 
 

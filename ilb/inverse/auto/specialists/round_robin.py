@@ -1,0 +1,87 @@
+"""Successive elimination: arms take turns until each is dropped."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ilb.errors import NotApplicable
+from ilb.inverse.auto.fit import SCHEDULE, Fit, Kind, Uninformative, default_noise
+from ilb.inverse.auto.frame import Frame
+from ilb.inverse.auto.sequence import background_rate
+from ilb.inverse.auto.specialists.gaps import from_gaps, last_choices
+from ilb.inverse.auto.specialists.widths import MEANINGS, WIDTHS
+from ilb.inverse.knowledge import Knowledge
+from ilb.numerics.arrays import Bools, Floats
+
+
+def fit_round_robin(frame: Frame, knowledge: Knowledge) -> Fit:
+    """Successive elimination: an arm leaves when its gap reaches two widths."""
+    learner = Kind.SUCCESSIVE
+    turns = _turns(frame, 0.0) or _turns(frame, background_rate(frame, eliminates=True))
+    if turns is None:
+        raise NotApplicable("the arms do not take turns")
+    pulls, due, error, alive = turns
+    if alive.all():
+        raise Uninformative(
+            "The log is too short: the arms take turns, and none has been dropped yet.", learner
+        )
+    gaps = 2 * WIDTHS["ucb1"](due, frame.log.d) / np.sqrt(pulls)
+    variances = (gaps * error / pulls) ** 2 / 4
+    # A survivor's gap is anywhere below two widths, unless it is the best arm.
+    others = 1 - 1 / alive.sum()
+    variances[alive] = gaps[alive] ** 2 * (others / 3 - others**2 / 4)
+    gaps[alive] *= others / 2
+
+    # The learner measured gaps from the highest of several noisy means, which lies above the best arm's.
+    known = knowledge.noise is not None and knowledge.exploration_scale
+    noise = (knowledge.noise or 0) / (knowledge.exploration_scale or 1) if known else default_noise(gaps)
+    softness = 0.55 * noise / np.sqrt(pulls) + 1e-12
+    contenders = np.sort(gaps)[:50] - gaps.min()
+    lift = ~alive * np.minimum(
+        softness * np.log(np.exp(-contenders / softness[:, None]).sum(axis=1)), gaps / 2
+    )
+    gaps, variances = gaps - lift, variances + lift**2 / 4
+    fit = from_gaps(frame, learner, gaps, variances, 2 * (gaps > 0) / pulls, None, 1.0)
+    return replace(
+        fit,
+        checks=(SCHEDULE,),
+        unit=1.0,
+        unit_meaning=MEANINGS["ucb1"],
+        unit_error=0.001,
+        best_score=0.0 if frame.independent else None,
+    )
+
+
+def _turns(frame: Frame, rate: float) -> tuple[Floats, Floats, Floats, Bools] | None:
+    """If the arms take turns: each one's own pulls, the round of the last, their error, and who is left."""
+    log, size = frame.log, frame.size
+    if not log.totals.all():
+        return None
+    # The likelihood ratio's threshold between an active arm's rate and a dropped one's.
+    rounds, pulls, _ = last_choices(frame, rate and (1 / size - rate) / -math.log(rate * size))
+    pulls = np.maximum(pulls - rate * rounds, 1)
+    # An arm's n-th pull comes when every arm has had n, or all that it will get.
+    ordered = np.sort(pulls)
+    due = np.cumsum(ordered) + ordered * np.arange(size)[::-1]
+    due = due[np.searchsorted(ordered, pulls)] / (1 - rate * size)
+    if rate:
+        error = np.sqrt(rate * rounds + 1)
+        on_time = np.abs(rounds / due - 1) <= 0.05 + 4 * error / pulls
+        alive = rounds >= log.rounds * 0.99 - 4 * size
+        return (pulls, due, error, alive) if on_time.mean() >= 0.9 and _in_order(frame) else None
+    batch = int(np.gcd.reduce(log.counts[: min(size, len(log.counts) - 1)]))
+    turn = batch * (size - np.searchsorted(ordered, pulls - batch))
+    on_time = (due - turn <= rounds) & (rounds <= due)
+    if on_time.mean() < 0.95 or (pulls.min() < 3 * batch and not _in_order(frame)):
+        return None
+    # The gap reached two widths at some point in the last batch.
+    return pulls - (batch - 1) / 2, due, np.full(size, batch / math.sqrt(12)), pulls >= pulls.max() - batch
+
+
+def _in_order(frame: Frame) -> bool:
+    """Whether, early on, an arm is usually followed by the same arm as the time before."""
+    pulled = frame.pulled[: 20 * frame.size]
+    order = np.argsort(pulled[:-1], kind="stable")
+    again = np.diff(pulled[order]) == 0
+    return bool((np.diff(pulled[order + 1]) == 0)[again].sum() > 0.5 * again.sum())
