@@ -7,6 +7,7 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ _SPHERE = Sphere(d=3, arms=60)
 _INDEPENDENT = MultiArmed(5)
 _OFFERS = Contextual(d=3, candidates=4)
 _ROUNDS, _SESSION = 20_000, 200
+_seeds = partial(TrialSeeds, 0, "testing")
 
 
 def check_estimator(estimator: Estimator) -> None:
@@ -131,8 +133,6 @@ def check_pac_algorithm(algorithm: Callable[[PacProblem], PacAlgorithm], runs: i
 class _CloseRivals:
     """Four constant policies on two contexts. All but one, drawn at random, are worse by a little over ε."""
 
-    epsilon = 0.1
-
     def sample(self, rng: np.random.Generator) -> PacInstance:
         means = np.full(4, 0.45)
         means[rng.integers(4)] += 0.11
@@ -177,13 +177,9 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _equal(first: Any, second: Any) -> bool:
-    if is_dataclass(first):
-        first, second = (
-            {field.name: getattr(one, field.name, None) for field in fields(first)} for one in (first, second)
-        )
-    elif isinstance(first, Decisions):
-        names = ("features", "offsets", "offer", "chosen", "counts", "session")
-        first, second = ({name: getattr(one, name) for name in names} for one in (first, second))
+    if is_dataclass(first) or isinstance(first, Decisions):
+        names = [field.name for field in fields(first)] if is_dataclass(first) else Decisions.__annotations__
+        first, second = ({name: getattr(one, name, None) for name in names} for one in (first, second))
     elif isinstance(first, PolicyClass):
         return bool(first.log_size == second.log_size)
     if isinstance(first, dict):
@@ -191,10 +187,6 @@ def _equal(first: Any, second: Any) -> bool:
     if isinstance(first, list | tuple):
         return len(first) == len(second) and all(map(_equal, first, second))
     return callable(first) or np.array_equal(first, second, equal_nan=np.asarray(first).dtype.kind == "f")
-
-
-def _seeds(trial: int) -> TrialSeeds:
-    return TrialSeeds(0, "testing", trial)
 
 
 def _expect(condition: object, message: str) -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 from ilb.errors import NotApplicable
 from ilb.inverse.decisions import Decisions
-from ilb.inverse.protocols import Hinted, Needing
 from ilb.inverse.types import BestReward, Demonstration
 
 HINTS = ("noise", "exploration_scale", "known_reward")
@@ -14,10 +13,7 @@ HINTS = ("noise", "exploration_scale", "known_reward")
 
 def declarations(estimator: object) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Its `needs` and its `hints`."""
-    return (
-        tuple(estimator.needs) if isinstance(estimator, Needing) else (),
-        tuple(estimator.hints) if isinstance(estimator, Hinted) else (),
-    )
+    return tuple(getattr(estimator, "needs", ())), tuple(getattr(estimator, "hints", ()))
 
 
 def declared(estimator: object, available: Mapping[str, Any]) -> Mapping[str, Any]:

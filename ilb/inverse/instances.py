@@ -119,11 +119,9 @@ class Contextual:
         return ContextualInstance(theta, partial(self._draw, arms))
 
     def _draw(self, arms: Floats | None, rounds: int, rng: np.random.Generator) -> tuple[Floats, Ints | None]:
+        items = None
         if arms is None:
-            items, rows = (
-                None,
-                _directions(rng, rounds, self.candidates, self.d - (self.intercept is not None)),
-            )
+            rows = _directions(rng, rounds, self.candidates, self.d - (self.intercept is not None))
         else:
             items = _subsets(rng, rounds, self.candidates, len(arms))
             rows = arms[items]

@@ -62,12 +62,8 @@ def scale_free_error(theta: Floats, truth: Floats) -> float:
 
 def ranks(values: Floats) -> Floats:
     """Ranks from 1, with ties sharing their mean rank."""
-    order, found = np.argsort(values), np.empty(len(values))
-    ordered, places = values[order], np.arange(1.0, len(values) + 1)
-    if (ordered[1:] == ordered[:-1]).any():
-        places = (np.searchsorted(ordered, ordered) + np.searchsorted(ordered, ordered, side="right") + 1) / 2
-    found[order] = places
-    return found
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(ties) - (ties - 1) / 2)[places]
 
 
 def rank_correlation(rewards: Floats, true_ranks: Floats) -> float:

@@ -36,14 +36,6 @@ class Shaped(Protocol):
 
 
 @runtime_checkable
-class Noisy(Protocol):
-    """A source with a default level of noise."""
-
-    @property
-    def noise(self) -> float: ...
-
-
-@runtime_checkable
 class Demonstrator(Protocol):
     """A learner. One with a `phases` setting gets `rounds=None` when the user gives no T.
 
@@ -70,14 +62,6 @@ class Budgeted(Protocol):
     def requests(self, rounds: int | None, arm_count: int, d: int) -> int: ...
 
 
-@runtime_checkable
-class Scaled(Protocol):
-    """A demonstrator whose `scale` is what the `exploration_scale` hint reports."""
-
-    @property
-    def scale(self) -> float: ...
-
-
 class Estimator(Protocol):
     """Maps a demonstration, and the best reward if it is known, to an `Estimate`.
 
@@ -86,15 +70,3 @@ class Estimator(Protocol):
     """
 
     def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate: ...
-
-
-@runtime_checkable
-class Needing(Protocol):
-    @property
-    def needs(self) -> Sequence[str]: ...
-
-
-@runtime_checkable
-class Hinted(Protocol):
-    @property
-    def hints(self) -> Sequence[str]: ...

@@ -14,7 +14,6 @@ from ilb.inverse.metrics import Truth, foretold, lower_bounds, measure, measure_
 from ilb.inverse.offers import ContextualInstance
 from ilb.inverse.play import Run, demonstrate, demonstrate_offers
 from ilb.inverse.play import Settings as Settings
-from ilb.inverse.protocols import Scaled
 from ilb.inverse.rewards import law_of, true_means
 from ilb.inverse.types import BestReward, Demonstration, Estimate, Instance
 from ilb.numerics.arrays import Floats, Row, Seeds, frozen_floats, frozen_ints
@@ -79,7 +78,7 @@ def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, tria
     )
     hints = {
         "noise": noise,
-        "exploration_scale": demonstrator.scale if isinstance(demonstrator, Scaled) else None,
+        "exploration_scale": getattr(demonstrator, "scale", None),
         "known_reward": (row, float(means[row])),
     }
     constant = {

@@ -1,7 +1,5 @@
 """G-optimal design by Frank–Wolfe with away steps, stopped on the Kiefer–Wolfowitz certificate."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numba import njit
 
@@ -14,26 +12,17 @@ STEPS_BETWEEN_CHECKS = 5_000
 MAX_CHECKS = 2_000
 
 
-@dataclass(frozen=True)
-class Design:
-    """No design has a largest leverage below `rank`, so `max_leverage / rank` certifies this one."""
-
-    weights: Floats
-    rank: int
-    max_leverage: float
-
-
-def g_optimal(arms: Floats, tolerance: float = 1e-3) -> Design:
+def g_optimal(arms: Floats, tolerance: float = 1e-3) -> Floats:
     """Weights under which no arm's leverage exceeds rank × (1 + tolerance), in the arms' span.
 
-    Every arm in the support also has a leverage of at least rank × (1 − tolerance).
+    No design does better than rank. Every arm in the support reaches rank × (1 − tolerance).
     """
     points = thin_svd(arms)[0]
     rank = points.shape[1]
     weights = np.zeros(len(arms))
     if rank == 0:
         weights[0] = 1.0
-        return Design(weights, 0, 0.0)
+        return weights
     columns = np.ascontiguousarray(points.T)
     weights[_pivots(columns.copy())] = 1 / rank
     for _ in range(MAX_CHECKS):
@@ -43,7 +32,7 @@ def g_optimal(arms: Floats, tolerance: float = 1e-3) -> Design:
         inverse = np.linalg.inv(gram(points[support], weights[support]))
         leverage = np.einsum("ij,ij->j", inverse @ columns, columns)
         if leverage.max() <= rank * (1 + tolerance) and leverage[support].min() >= rank * (1 - tolerance):
-            return Design(weights, rank, float(leverage.max()))
+            return weights
         _improve(columns, weights, inverse, leverage, tolerance * (1 - 1e-6))
     raise ArithmeticError(f"the G-optimal design did not reach a tolerance of {tolerance}")
 

@@ -19,7 +19,6 @@ from ilb.inverse.offers import ContextualInstance
 from ilb.inverse.protocols import (
     Budgeted,
     Demonstrator,
-    Noisy,
     OfferDemonstrator,
     RecordedSource,
     Shaped,
@@ -128,7 +127,7 @@ class InverseTask(Task):
         if config.rewards == "two_valued":
             config.noise = None
         elif config.noise is None:
-            config.noise = source.noise if isinstance(source, Noisy) else DEFAULT_NOISE
+            config.noise = getattr(source, "noise", DEFAULT_NOISE)
         if not config.phased:
             config.T = config.T or DEFAULT_ROUNDS
         if config.T is not None:

@@ -12,9 +12,8 @@ from numba import njit
 
 from ilb.errors import NotApplicable
 from ilb.inverse.demonstrators.ridge import RidgeLearner
-from ilb.inverse.demonstrators.settings import check_settings, forced_pulls, penalty
+from ilb.inverse.demonstrators.settings import forced_pulls, penalty
 from ilb.inverse.environment import Environment, Tape
-from ilb.inverse.offers import OfferEnvironment
 from ilb.numerics.arrays import Floats, Ints
 
 # Indices this close, relatively, count as equal and the lowest arm wins: on a sphere all arms tie at first.
@@ -22,7 +21,7 @@ TIE = 1e-12
 
 
 @dataclass(frozen=True)
-class LinUCB:
+class LinUCB(RidgeLearner):
     """Pulls the arm with the highest upper confidence bound.
 
     `scale` multiplies the bonus, the learner decides anew every `batch` rounds, and `uniform` is the
@@ -35,9 +34,6 @@ class LinUCB:
     batch: int = 1
     uniform: float = 0.0
     free_intercept: bool = False
-
-    def __post_init__(self) -> None:
-        check_settings(self.delta, self.scale, self.ridge, self.batch, self.uniform)
 
     def play(self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator) -> None:
         gram, moment = penalty(arms, self.ridge, self.free_intercept), np.zeros(arms.shape[1])
@@ -57,11 +53,10 @@ class LinUCB:
 
         environment._run(kernel, rounds - environment.rounds)
 
-    def play_offers(self, environment: OfferEnvironment, rounds: int, rng: np.random.Generator) -> None:
+    def _bonus(self, rounds: int, d: int) -> Floats:
         if self.free_intercept:
             raise NotApplicable("free_intercept needs fixed arms")
-        bonus = self.scale * confidence(np.arange(rounds) + 1, environment.d, self.delta)
-        RidgeLearner(self.ridge, self.batch, self.uniform).play_offers(environment, rounds, rng, bonus)
+        return self.scale * confidence(np.arange(rounds) + 1, d, self.delta)
 
 
 def confidence(t: np.ndarray, d: int, delta: float) -> Floats:

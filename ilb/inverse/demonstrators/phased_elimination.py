@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ilb.errors import require
-from ilb.inverse.demonstrators.settings import check_settings, penalty
+from ilb.inverse.demonstrators.settings import CheckedSettings, penalty
 from ilb.inverse.environment import Environment
 from ilb.inverse.types import MAX_ROUNDS
 from ilb.numerics.arrays import Floats, Ints
@@ -18,7 +18,7 @@ MAX_SHUFFLED_ROUNDS = 10**7
 
 
 @dataclass(frozen=True)
-class PhasedElimination:
+class PhasedElimination(CheckedSettings):
     """Pulls a G-optimal design over the arms still active, then drops those that look too poor.
 
     `scale` multiplies the confidence width, so a phase is scale² times as long. `uniform` is the share of
@@ -33,10 +33,6 @@ class PhasedElimination:
     shuffle: bool = False
     free_intercept: bool = False
     tolerance: float = 1e-3
-
-    def __post_init__(self) -> None:
-        check_settings(self.delta, self.scale, self.ridge, uniform=self.uniform)
-        require(1e-6 <= self.tolerance <= 1, f"tolerance must lie in [1e-6, 1], not {self.tolerance}")
 
     def phase_length(self, phase: int, d: int) -> float:
         confidence = d * math.log(6) + math.log(phase * (phase + 1) / self.delta)
@@ -62,7 +58,7 @@ class PhasedElimination:
         ends = []
         for phase in itertools.count(1):
             if weights is None:
-                weights = g_optimal(arms[active], self.tolerance).weights
+                weights = g_optimal(arms[active], self.tolerance)
             planned = self._plan(phase, arms, active, weights, rng)
             left = MAX_ROUNDS if rounds is None else rounds - environment.rounds
             sums = self._pull(environment, planned, left, rng)

@@ -5,12 +5,11 @@ stays positive definite however small the ridge is.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
 
-from ilb.inverse.demonstrators.settings import forced_pulls
+from ilb.inverse.demonstrators.settings import CheckedSettings, forced_pulls
 from ilb.inverse.environment import Environment, Tape
 from ilb.inverse.offers import OfferEnvironment
 from ilb.numerics.arrays import Floats, Ints, frozen_floats
@@ -21,8 +20,7 @@ TIE = 1e-12
 REFRESH = 32
 
 
-@dataclass(frozen=True)
-class RidgeLearner:
+class RidgeLearner(CheckedSettings):
     """Takes the highest x·θ̃ + bonus·‖x‖, where θ̃ ~ N(θ̂, spread²·V⁻¹), or with a `temperature` a softmax.
 
     It learns from its rewards every `batch` rounds, and picks at random in a share `uniform` of rounds.
@@ -31,22 +29,19 @@ class RidgeLearner:
     ridge: float
     batch: int
     uniform: float
-    spread: float = 0.0
     temperature: float = 0.0
+    spread: float = 0.0
 
     def play(self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator) -> None:
         kernel = self._kernel(frozen_floats(arms, "arms", 2), len(arms), 0, np.empty(0), rng)
         environment._run(lambda tape, pulls: kernel(tape, pulls, 0), rounds)
 
-    def play_offers(
-        self,
-        environment: OfferEnvironment,
-        rounds: int,
-        rng: np.random.Generator,
-        bonus: Floats | None = None,
-    ) -> None:
+    def play_offers(self, environment: OfferEnvironment, rounds: int, rng: np.random.Generator) -> None:
         offers = environment._rows, environment._candidates, environment._candidates
-        environment._run(self._kernel(*offers, np.empty(0) if bonus is None else bonus, rng), rounds)
+        environment._run(self._kernel(*offers, self._bonus(rounds, environment.d), rng), rounds)
+
+    def _bonus(self, rounds: int, d: int) -> Floats:
+        return np.empty(0)
 
     def _kernel(
         self, rows: Floats, size: int, stride: int, bonus: Floats, rng: np.random.Generator
@@ -115,7 +110,7 @@ def _play(  # noqa: C901, PLR0912 - one compiled loop, whose steps share a dozen
                 scores[i], squares[i], top = score, square, max(top, score)
             if len(bonus):
                 if t % REFRESH == 0 or trace == 0:
-                    trace = _sum_of_squares(seen_root)
+                    trace = (seen_root * seen_root).sum()
                 # xᵀV⁻¹x ≤ trace·‖x‖², so most candidates cannot reach the highest mean, and need no width.
                 floor, rivals = top - TIE * abs(top), 0
                 reach = bonus[t] * bonus[t] * trace * (1 + 1e-9)
@@ -162,14 +157,6 @@ def _whiten(root: Floats, rows: Floats, row: int, white: Floats) -> float:
         white[k] = value
         square += value * value
     return square
-
-
-@njit(cache=True, nogil=True)
-def _sum_of_squares(matrix: Floats) -> float:
-    total = 0.0
-    for value in matrix.flat:
-        total += value * value
-    return total
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

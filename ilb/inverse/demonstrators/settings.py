@@ -7,15 +7,26 @@ import numpy as np
 from ilb.errors import NotApplicable, require
 from ilb.numerics.arrays import Floats, Ints
 
+_POSITIVE = (lambda x: 0 < x < math.inf, "be positive and finite")
+_LIMITS = {
+    "scale": _POSITIVE,
+    "ridge": _POSITIVE,
+    "temperature": _POSITIVE,
+    "delta": (lambda x: 0 < x < 1, "lie strictly between 0 and 1"),
+    "batch": (lambda x: x >= 1, "be at least 1"),
+    "uniform": (lambda x: 0 <= x < 1, "be at least 0 and below 1"),
+    "epsilon": (lambda x: 0 <= x <= 1, "lie between 0 and 1"),
+    "tolerance": (lambda x: 1e-6 <= x <= 1, "lie in [1e-6, 1]"),
+}
 
-def check_settings(
-    delta: float = 0.5, scale: float = 1.0, ridge: float = 1.0, batch: int = 1, uniform: float = 0.0
-) -> None:
-    require(0 < delta < 1, f"delta must lie strictly between 0 and 1, not {delta}")
-    require(0 < scale < math.inf, f"scale must be positive and finite, not {scale}")
-    require(0 < ridge < math.inf, f"ridge must be positive and finite, not {ridge}")
-    require(batch >= 1, f"batch must be at least 1, not {batch}")
-    require(0 <= uniform < 1, f"uniform must be at least 0 and below 1, not {uniform}")
+
+class CheckedSettings:
+    """A setting means the same in every demonstrator, so its name gives its limits."""
+
+    def __post_init__(self) -> None:
+        for name, (allowed, rule) in _LIMITS.items():
+            if name in (given := vars(self)):
+                require(allowed(given[name]), f"{name} must {rule}, not {given[name]}")
 
 
 def penalty(arms: Floats, ridge: float, free_intercept: bool) -> Floats:

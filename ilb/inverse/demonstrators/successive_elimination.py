@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ilb.inverse.demonstrators.settings import check_settings, forced_pulls
+from ilb.inverse.demonstrators.settings import CheckedSettings, forced_pulls
 from ilb.inverse.demonstrators.width import Width
 from ilb.inverse.environment import Environment, Tape
 from ilb.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class SuccessiveElimination:
+class SuccessiveElimination(CheckedSettings):
     """Ignores the features. Pulls the active arms in turn, then drops those two widths below the best.
 
     `scale` multiplies the width, and a pass pulls each arm `batch` times. `uniform` is the share of rounds
@@ -22,9 +22,6 @@ class SuccessiveElimination:
     scale: float = 1.0
     batch: int = 1
     uniform: float = 0.0
-
-    def __post_init__(self) -> None:
-        check_settings(scale=self.scale, batch=self.batch, uniform=self.uniform)
 
     def play(
         self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator

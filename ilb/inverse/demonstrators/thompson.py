@@ -11,14 +11,13 @@ import numpy as np
 from numba import njit
 
 from ilb.inverse.demonstrators.ridge import RidgeLearner
-from ilb.inverse.demonstrators.settings import check_settings, forced_pulls, penalty
+from ilb.inverse.demonstrators.settings import forced_pulls, penalty
 from ilb.inverse.environment import Environment, Tape
-from ilb.inverse.offers import OfferEnvironment
 from ilb.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Thompson:
+class Thompson(RidgeLearner):
     """Pulls the best arm under a draw from N(θ̂, scale²·V⁻¹).
 
     The posterior is updated every `batch` rounds, with a fresh draw in each round, and `uniform` is the
@@ -30,8 +29,9 @@ class Thompson:
     batch: int = 1
     uniform: float = 0.0
 
-    def __post_init__(self) -> None:
-        check_settings(scale=self.scale, ridge=self.ridge, batch=self.batch, uniform=self.uniform)
+    @property
+    def spread(self) -> float:  # type: ignore[override]
+        return self.scale
 
     def play(self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator) -> None:
         # Cholesky factors and reward moments: as they stand, and as the learner last saw them.
@@ -45,11 +45,6 @@ class Thompson:
             _play(tape, pulls, arms, factors, moments, draws, forced, environment.rounds, self.batch)
 
         environment._run(kernel, rounds)
-
-    def play_offers(self, environment: OfferEnvironment, rounds: int, rng: np.random.Generator) -> None:
-        RidgeLearner(self.ridge, self.batch, self.uniform, spread=self.scale).play_offers(
-            environment, rounds, rng
-        )
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

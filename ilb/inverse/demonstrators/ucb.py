@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from ilb.inverse.demonstrators.settings import check_settings, forced_pulls
+from ilb.inverse.demonstrators.settings import CheckedSettings, forced_pulls
 from ilb.inverse.demonstrators.width import Width
 from ilb.inverse.environment import Environment, Tape
 from ilb.numerics.arrays import Floats, Ints
@@ -14,7 +14,7 @@ WINDOW = 48
 
 
 @dataclass(frozen=True)
-class UCB:
+class UCB(CheckedSettings):
     """Ignores the features. Pulls each arm once, then the one with the highest mean plus width.
 
     `scale` multiplies the width, the learner decides anew every `batch` rounds, and `uniform` is the
@@ -24,9 +24,6 @@ class UCB:
     scale: float = 1.0
     batch: int = 1
     uniform: float = 0.0
-
-    def __post_init__(self) -> None:
-        check_settings(scale=self.scale, batch=self.batch, uniform=self.uniform)
 
     def play(
         self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ilb.errors import NotApplicable
+from ilb.inverse.access import known
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 from ilb.numerics.leverage import last_runs
 
@@ -21,8 +22,7 @@ class Guo:
     needs: ClassVar = ("width",)
 
     def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
-        if best is None:
-            raise NotApplicable("needs the best reward")
+        middle = known(best).middle
         if not log.totals.all():
             raise NotApplicable("needs every arm to have been pulled")
         width, leader = given["width"], int(np.argmax(log.totals))
@@ -35,4 +35,4 @@ class Guo:
             led = np.cumsum(np.where(log.pulled == leader, log.counts, 0))[last]
             gaps -= width(np.maximum(led, 1), rounds)
         gaps[leader] = 0.0
-        return Estimate(np.linalg.lstsq(log.arms, best.middle - gaps)[0])
+        return Estimate(np.linalg.lstsq(log.arms, middle - gaps)[0])
