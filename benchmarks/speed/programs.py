@@ -28,8 +28,7 @@ def design_lines() -> Iterator[Line]:
         ours, design = timed(partial(g_optimal, arms), 20)
         theirs, weights = timed(partial(cvxpy_design, arms), 2)
         largest = [
-            np.sum(arms @ np.linalg.inv((arms.T * w) @ arms) * arms, axis=1).max()
-            for w in (design, weights)
+            np.sum(arms @ np.linalg.inv((arms.T * w) @ arms) * arms, axis=1).max() for w in (design, weights)
         ]
         work = f"G-optimal design, 4,000 arms, d = {d}"
         yield Line(

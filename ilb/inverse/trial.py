@@ -1,7 +1,7 @@
 """One trial: draw an instance, let the demonstrator play, and score estimators along its log."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,8 @@ class Checkpoint:
     # All that an estimator may ask for, as it stood at this round.
     facts: Mapping[str, Any]
     bounds: Floats | None = None
+    # Each estimator that has `fit_unscaled`, with what it was given and what that returned.
+    fits: list[tuple[Any, set[str], Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class World:
     @cached_property
     def truth(self) -> Truth:
         return Truth.of(self.instance, self.checkpoints[-1].log)
+
+    def at_kappa(self, kappa: float) -> "World":
+        """The same trial with another slack in the best reward. It shares the log, and the fits to it."""
+        return replace(self, best=self.best and _best_reward(self.means, kappa, self.seeds))
 
 
 def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, trial: int = 0) -> World:
@@ -70,7 +76,7 @@ def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, tria
     if not instance.theta.any():
         raise NotApplicable("θ is zero, so no error can be relative to it")
     means = true_means(law_of(settings.rewards), instance.arms, instance.theta)
-    best = BestReward(float(means.max() + settings.kappa * seeds("mu").random()), settings.kappa)
+    best = _best_reward(means, settings.kappa, seeds)
 
     # Every checkpoint has the first offer, and a reward far from 0 sets the scale best.
     row = (
@@ -103,25 +109,31 @@ def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, tria
 
 
 def score(world: World, estimator: Any) -> list[Row]:
-    """A row for each checkpoint."""
-    needs, hints = declarations(estimator)
-    seen = dict.fromkeys((*needs, *(name for name in hints if name in world.checkpoints[-1].facts)))
-    sees = ", ".join(name for name in seen if name != "rng")
-    return [
-        {"rounds": point.log.rounds, "regret": _regret(point.log, world.means), "sees": sees}
-        | _score(world, point, estimator)
-        for point in world.checkpoints
-    ]
+    """A row for each checkpoint. The last is scored first, so that the others need not repeat its checks."""
+    *earlier, last = world.checkpoints
+    row, passed = _score(world, last, estimator)
+    hint = {"passed_later": passed}
+    return [*(_score(world, replace(p, facts={**p.facts, **hint}), estimator)[0] for p in earlier), row]
 
 
 def ask(world: World, point: Checkpoint, estimator: Any) -> Estimate:
     """The estimator's answer, from the log and the facts that it declares."""
     require_readable(estimator, point.log)
-    estimate = estimator(
-        point.log, world.best, declared(estimator, {**point.facts, "rng": world.seeds("estimator")})
-    )
+    given = declared(estimator, {**point.facts, "rng": world.seeds("estimator")})
+    # A subclass may answer otherwise, so an inherited one does not count.
+    if "fit_unscaled" in vars(type(estimator)):
+        fit = next((fit for *key, fit in point.fits if key == [estimator, set(given)]), None)
+        if fit is None:
+            point.fits.append((estimator, set(given), fit := estimator.fit_unscaled(point.log, given)))
+        estimate = fit(world.best)
+    else:
+        estimate = estimator(point.log, world.best, given)
     require(isinstance(estimate, Estimate), "an estimator must return an ilb.Estimate")
     return estimate
+
+
+def _best_reward(means: Floats, kappa: float, seeds: Seeds) -> BestReward:
+    return BestReward(float(means.max() + kappa * seeds("mu").random()), kappa)
 
 
 def expected_totals(
@@ -135,14 +147,19 @@ def expected_totals(
     return totals / settings.lower_bound_runs
 
 
-def _score(world: World, point: Checkpoint, estimator: Any) -> Row:
+def _score(world: World, point: Checkpoint, estimator: Any) -> tuple[Row, frozenset[str]]:
+    """The checkpoint's row, and the names of the checks that passed."""
+    needs, hints = declarations(estimator)
+    seen = dict.fromkeys((*needs, *(name for name in hints if name in point.facts)))
+    sees = ", ".join(name for name in seen if name != "rng")
+    row: Row = {"rounds": point.log.rounds, "regret": _regret(point.log, world.means), "sees": sees}
     try:
         estimate = ask(world, point, estimator)
     except NotApplicable as reason:
-        return {"status": "skipped", "reason": str(reason)}
+        return row | {"status": "skipped", "reason": str(reason)}, frozenset()
     except Infeasible as reason:
-        return {"status": "infeasible", "reason": str(reason)}
-    row: Row = {
+        return row | {"status": "infeasible", "reason": str(reason)}, frozenset()
+    row |= {
         "status": "skipped" if estimate.theta is None else "ok",
         "reason": estimate.reason,
         "verdict": estimate.verdict,
@@ -154,7 +171,7 @@ def _score(world: World, point: Checkpoint, estimator: Any) -> Row:
         row["failed_checks"] = " ".join(check.name for check in estimate.checks if not check.passed)
     if point is world.checkpoints[-1] and estimate.theta is not None:
         row |= measure_intervals(estimate, world.truth) | _later_choices(world, estimator)
-    return row
+    return row, frozenset(check.name for check in estimate.checks if check.passed)
 
 
 def _later_choices(world: World, estimator: Any) -> Row:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from ilb import Estimate, Instance
+from ilb import Auto, Estimate, Instance
 from ilb.bench.run.seeds import TrialSeeds
 from ilb.inverse import metrics
 from ilb.inverse.demonstrators.linucb import LinUCB
@@ -97,3 +97,24 @@ def test_the_bound_comes_from_other_runs_on_the_same_instance():
     own = metrics.lower_bounds(world.instance.arms, last.log.totals)
     assert last.bounds == pytest.approx(own, rel=0.3)
     assert not np.allclose(last.bounds, own)
+
+
+def linucb_world(kappa):
+    settings = Settings(rounds=3000, kappa=kappa, checkpoints=3)
+    return setup(Sphere(d=3, arms=200), LinUCB(), settings, TrialSeeds(0, "sphere", 0))
+
+
+def test_another_kappa_shares_the_fits_and_gives_the_rows_of_a_run_of_its_own():
+    shared = linucb_world(0.0)
+    score(shared, Auto())
+    rows = score(shared.at_kappa(0.05), Auto())
+    assert [len(point.fits) for point in shared.checkpoints] == [1, 1, 1]
+    assert rows == score(linucb_world(0.05), Auto())
+
+
+def test_only_earlier_checkpoints_hear_what_passed_later_and_their_errors_stay():
+    world = linucb_world(0.0)
+    rows = score(world, Auto())
+    assert [row["sees"] for row in rows] == ["passed_later", "passed_later", ""]
+    alone = Auto()(world.checkpoints[1].log, world.best, {})
+    assert rows[1]["relative_error"] == pytest.approx(np.linalg.norm(alone.theta - world.instance.theta))

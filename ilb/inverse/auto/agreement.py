@@ -9,10 +9,12 @@ from ilb.inverse.auto import thresholds
 from ilb.inverse.auto.fit import Fit, Kind
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.validation import Validated, refusal
+from ilb.inverse.types import Check
 from ilb.numerics.arrays import Floats
 
 # The habits that only the filter models.
 HABITS = {"forgetting", "head_start", "spells"}
+CONFIRMED = Check("agreement", True, "A second, looser model of the learner tells the same story.")
 
 
 def confirms(found: Validated, specialist: Fit, frame: Frame) -> bool:

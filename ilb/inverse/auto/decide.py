@@ -5,6 +5,7 @@ the filter searches all kinds of learner, and refuses the log or answers. The sp
 again, with the prior that it found. If both fit and differ, the intervals widen.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from ilb.errors import NotApplicable
 from ilb.inverse.auto import offers, thresholds, validation
-from ilb.inverse.auto.agreement import confirms, widened
+from ilb.inverse.auto.agreement import CONFIRMED, confirms, widened
 from ilb.inverse.auto.filter.columns import scales_of
 from ilb.inverse.auto.fit import Answer, Fit, Kind, Uninformative, always, unidentifiable
 from ilb.inverse.auto.fixed import quick_test, search
@@ -25,8 +26,13 @@ from ilb.inverse.knowledge import Knowledge
 from ilb.inverse.types import Demonstration, Estimate
 
 
-def decide(log: Demonstration, hints: Knowledge, tests: bool = True) -> Answer:
-    """For one run on fixed arms. The filter alone reads any other log: see `offers.py`."""
+def decide(
+    log: Demonstration, hints: Knowledge, tests: bool = True, passed_later: Collection[str] = ()
+) -> Answer:
+    """For one run on fixed arms. The filter alone reads any other log: see `offers.py`.
+
+    `passed_later` names the checks that passed on a longer log, of which this one is the beginning.
+    """
     try:
         screen(log)
         frame = frame_of(log)
@@ -39,6 +45,8 @@ def decide(log: Demonstration, hints: Knowledge, tests: bool = True) -> Answer:
     if specialist and specialist.checks:
         # A learner that leaves nothing to chance is tested more sharply by its schedule than by the filter.
         return partial(conclude, frame, specialist)
+    if specialist and CONFIRMED.name in passed_later:
+        return partial(_report, frame, specialist, None)
     if not (why := _untestable(frame) if tests else "the tests were turned off"):
         try:
             # Settings at the edge of their range overflow. Such a pass has no finite score, and so loses.
@@ -56,7 +64,7 @@ def _tested(frame: Frame, specialist: Fit | None, hints: Knowledge) -> Answer:
     # Columns in very different units say little of the learner's prior, and often include unused ones.
     found = quick_test(frame, specialist.learner) if specialist and not np.ptp(frame.scales) else None
     if specialist and found and confirms(found, specialist, frame):
-        return partial(_report, frame, specialist, found)
+        return partial(_report, frame, specialist, found._replace(checks=(*found.checks, CONFIRMED)))
 
     found = search(frame)
     if refusal(found.checks):
@@ -86,8 +94,8 @@ def _untestable(frame: Frame) -> str:
     return f"the tests take at most {thresholds.MAX_TESTED} features" * (frame.log.d > thresholds.MAX_TESTED)
 
 
-def _report(frame: Frame, fit: Fit, found: Validated, knowledge: Knowledge) -> Estimate:
-    log, fit = frame.log, replace(fit, checks=found.checks)
+def _report(frame: Frame, fit: Fit, found: Validated | None, knowledge: Knowledge) -> Estimate:
+    log, fit = frame.log, replace(fit, checks=found.checks if found else ())
     if log.rounds < thresholds.LEAST_ROUNDS * log.d and fit.vagueness(frame.points) > thresholds.MIN_EFFECT:
         result = conclude(
             frame, replace(fit, checks=(*fit.checks, validation.length(log.rounds))), Knowledge()
@@ -96,5 +104,7 @@ def _report(frame: Frame, fit: Fit, found: Validated, knowledge: Knowledge) -> E
         result = replace(result, reason=reason)
     else:
         result = conclude(frame, fit, knowledge)
+    if found is None:
+        return result
     diagnostics = {**result.diagnostics, **found.posterior.figures}
     return replace(result, diagnostics=diagnostics, beliefs=found.posterior.beliefs())

@@ -1,6 +1,6 @@
 """The estimator to use when the learner is unknown."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -21,14 +21,21 @@ class Auto:
 
     checks: bool = True
 
-    hints: ClassVar = (*HINTS, "per_session")
+    hints: ClassVar = (*HINTS, "per_session", "passed_later")
     takes_decisions: ClassVar = True
 
     def __call__(self, log: Decisions, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
-        knowledge = Knowledge.of(len(log.features), best, given)
+        return self.fit_unscaled(log, given)(best)
+
+    def fit_unscaled(
+        self, log: Decisions, given: Mapping[str, Any]
+    ) -> Callable[[BestReward | None], Estimate]:
+        """All the work that does not depend on the best reward."""
+        hints = Knowledge.of(len(log.features), None, given)
         if len(log.offsets) == 2 and log.sessions == 1 and log.probabilities is None:
-            run = (
-                log if isinstance(log, Demonstration) else Demonstration(log.features, log.chosen, log.counts)
-            )
-            return decide(run, knowledge, self.checks)(knowledge)
-        return offers.read(log, bool(given.get("per_session")))(knowledge)
+            if not isinstance(log, Demonstration):
+                log = Demonstration(log.features, log.chosen, log.counts)
+            answer = decide(log, hints, self.checks, given.get("passed_later", ()))
+        else:
+            answer = offers.read(log, bool(given.get("per_session")))
+        return lambda best: answer(Knowledge.of(len(log.features), best, given))
