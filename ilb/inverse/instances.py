@@ -12,6 +12,9 @@ from ilb.inverse.protocols import Source
 from ilb.inverse.types import Instance
 from ilb.numerics.arrays import Floats, Ints
 
+# Beyond this, one feature is nearly all of a candidate.
+MAX_SKEW = 5
+
 
 def normalized(instance: Instance) -> Instance:
     """Scaled to the paper's assumptions: the longest arm has length 1, and the largest |reward| is 1."""
@@ -85,6 +88,7 @@ class Contextual:
 
     θ has length `norm`, or is `norm` times that of `items`. With an `intercept`, the last of the d features
     is 1, and that is its coefficient: `norm=0.3, intercept=0.4` gives click rates from 0.1 to 0.7.
+    A `skew` above 0 spreads the points unevenly over the sphere.
     """
 
     d: int = 8
@@ -92,10 +96,13 @@ class Contextual:
     norm: float = 1.0
     intercept: float | None = None
     items: Source | None = None
+    skew: float = 0.0
 
     def __post_init__(self) -> None:
         require(self.candidates >= 2, f"candidates must be at least 2, not {self.candidates}")
         require(0 < self.norm < math.inf, f"norm must be positive and finite, not {self.norm}")
+        require(0 <= self.skew <= MAX_SKEW, f"skew must lie between 0 and {MAX_SKEW}, not {self.skew}")
+        require(self.items is None or not self.skew, "skew applies to points of the sphere, not to items")
         require(self.d >= 1, f"d must be at least 1, not {self.d}")
         if self.intercept is not None:
             require(math.isfinite(self.intercept), f"intercept must be finite, not {self.intercept}")
@@ -121,7 +128,8 @@ class Contextual:
     def _draw(self, arms: Floats | None, rounds: int, rng: np.random.Generator) -> tuple[Floats, Ints | None]:
         items = None
         if arms is None:
-            rows = _directions(rng, rounds, self.candidates, self.d - (self.intercept is not None))
+            d = self.d - (self.intercept is not None)
+            rows = _directions(rng, rounds, self.candidates, d, skew=self.skew)
         else:
             items = _subsets(rng, rounds, self.candidates, len(arms))
             rows = arms[items]
@@ -152,8 +160,11 @@ class Disjoint:
         return rows.reshape(rounds, self.arms, -1), np.tile(np.arange(self.arms), (rounds, 1))
 
 
-def _directions(rng: np.random.Generator, *shape: int) -> Floats:
+def _directions(rng: np.random.Generator, *shape: int, skew: float = 0.0) -> Floats:
     points = rng.standard_normal(shape)
+    if skew:
+        # Log-normal features with a median of 0, whose scales fall from 1 to exp(−skew).
+        points = np.expm1(skew * points) / skew * np.exp(-np.linspace(0, skew, shape[-1]))
     points /= np.linalg.norm(points, axis=-1, keepdims=True)
     return points
 

@@ -138,6 +138,7 @@ def contextual(
     norm: float = 1.0,
     intercept: float | None = None,
     path: str | None = None,
+    skew: float = 0.0,
     **ratings: Any,
 ) -> Contextual:
     """Fresh candidates in each round: points of a sphere, or with a `path` the items of a file of ratings."""
@@ -146,10 +147,10 @@ def contextual(
         require(name in known, f"unknown key instance.{name}; with a path it takes {', '.join(known)}")
         require(path is not None, f"instance.{name} applies only with an instance.path")
     if path is None:
-        return Contextual(d, candidates, norm, intercept)
+        return Contextual(d, candidates, norm, intercept, skew=skew)
     items = load(path, d - (intercept is not None), **ratings)
     require(candidates <= len(items.arms), f"instance.candidates must be at most the {len(items.arms)} items")
-    return RatedOffers(d, candidates, norm, intercept, items, items.sha256)
+    return RatedOffers(d, candidates, norm, intercept, items, skew, items.sha256)
 
 
 def _subset(matrix: csr_array, users: int, items: int, rng: np.random.Generator | None) -> csr_array:

@@ -164,7 +164,7 @@ class InverseTask(Task):
             require(
                 isinstance(demonstrator, OfferDemonstrator),
                 f"demonstrator {job.axes['demonstrator']} has no play_offers method, so it cannot play "
-                "changing offers; linucb, thompson, epsilon_greedy and softmax can",
+                "changing offers; linucb, thompson, epsilon_greedy, softmax and the gradient learners can",
             )
             return (
                 job.axes["T"] * job.axes["sessions"] * (BYTES_PER_REQUEST + COPIES_OF_OFFERS * offers.nbytes)

@@ -13,12 +13,15 @@ METHODS = {
     "switches": "reads θ from the rounds at which an optimistic learner changed arms",
     "choices": "reads θ from how often a randomised learner drew each arm",
     "logit": "fits a conditional logit, which takes the preference as fixed",
+    "logit_late": "fits a conditional logit to the later rounds of each session",
     "icb": "is the Bayesian method of Hüyük, Jarrett and van der Schaar",
     "forward": "regresses on the rewards, which no inverse method sees",
     "guha": "is the baseline of Guha et al.: it solves d equations, one for each of d eliminated arms",
     "guha_all": (
         "is the baseline of Guha et al., fitted to all the arms that it picks from, which is harder to beat"
     ),
+    "guha_every": "is least squares on the arms that each phase eliminated, and on those that are left",
+    "mean_pull": "points θ at a weighted mean of the pulled arms",
     "guo": "is the estimator of Guo et al., which treats every arm on its own",
     "top_arm": "points θ at the most pulled arm",
     "lp_fixed": "is a linear program in which a pulled arm is within a fixed width of the best",

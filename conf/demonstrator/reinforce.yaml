@@ -1,0 +1,2 @@
+_target_: ilb.inverse.demonstrators.gradient.Reinforce
+rate: 0.1

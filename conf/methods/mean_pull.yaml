@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.mean_pull.MeanPull
+task: inverse
+power: 0.25
