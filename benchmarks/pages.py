@@ -61,9 +61,9 @@ class Written(NamedTuple):
 
 
 def read_studies() -> Iterator[Written]:
-    """In the order in which dvc.yaml lists them for this stage, less those that have no results."""
-    for dependency in OmegaConf.load("dvc.yaml").stages.pages.deps:
-        folder = Path(dependency)
+    """In the order in which dvc.yaml lists them, less those that have no results."""
+    for name in OmegaConf.load("dvc.yaml").vars[0].studies:
+        folder = Path("benchmarks", name)
         findings = folder / "results" / "findings.json"
         if findings.is_file():
             title, _, method = (folder / "README.md").read_text("utf-8").partition("\n")

@@ -47,7 +47,7 @@ def run(name: str, overrides: Sequence[str] = (), views: bool = False) -> ilb.Re
     with warnings.catch_warnings():
         # `main` reports them.
         warnings.filterwarnings("ignore", module="ilb.bench.api")
-        results = ilb.run(words, True, [STUDIES / "parts"], views=views, verbose=True, command=command)
+        results = ilb.run(words, True, views=views, verbose=True, command=command)
     if not results.problems:
         # trials.csv also keeps configurations that the study no longer asks for.
         results.trials.to_csv(results.folder / "study.csv", index=False, lineterminator="\n")

@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import math
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -64,11 +66,14 @@ def _claim(claim: Claim) -> dict[str, Any]:
 
 
 def _metrics(findings: Findings, claims: list[Claim]) -> dict[str, Any]:
-    """The same keys for every study, so that `dvc metrics show` is one narrow table."""
+    """The headline under its own name, without the ends that are not finite, which JSON cannot hold."""
     measure, figure = findings.headline
     verdicts = [claim.verdict for claim in claims]
     counts = dict(zip(NAMES, map(verdicts.count, VERDICTS), strict=True))
-    return {"measure": measure, **_rounded(figure), "claims": counts}
+    name = re.sub(r"\W+", "_", measure.replace("/", " over ")).strip("_")
+    ends = {"value": name, "low": f"{name}_low", "high": f"{name}_high"}
+    finite = {ends[end]: value for end, value in _rounded(figure).items() if math.isfinite(value)}
+    return finite | {"claims": counts}
 
 
 def _summary(results: Sequence[Result]) -> bytes:

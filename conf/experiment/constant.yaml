@@ -1,5 +1,5 @@
 # @package _global_
-# Figure 1 of the inverse paper: a fixed constant against the least one. Needs --config-dir benchmarks/parts.
+# Figure 1 of the inverse paper: a fixed constant against the least one.
 trials: 100
 methods: [lp_fixed, lp_fixed_vertex, lp_phase, forward]
 grids:

@@ -1,5 +1,5 @@
 # @package _global_
-# Appendix B of the inverse paper: what a log tells without mu. Needs --config-dir benchmarks/parts.
+# Appendix B of the inverse paper: what a log tells without mu.
 trials: 40
 checkpoints: 1
 hints: [known_reward]

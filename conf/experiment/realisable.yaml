@@ -1,5 +1,5 @@
 # @package _global_
-# Agnostic against realisable linear rewards, and rho against the bounds on it. Needs --config-dir benchmarks/parts.
+# Agnostic against realisable linear rewards, and rho against the bounds on it.
 defaults:
   - override /task: pac
 

@@ -1,5 +1,5 @@
 # @package _global_
-# Regret against what the log reveals, with Contextual RAGE as a learner. Needs --config-dir benchmarks/parts.
+# Regret against what the log reveals, with Contextual RAGE as a learner.
 trials: 20
 checkpoints: 1
 instance:

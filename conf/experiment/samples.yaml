@@ -1,5 +1,5 @@
 # @package _global_
-# PAC samples against the lower bound, delta and epsilon, and failure rates. Needs --config-dir benchmarks/parts.
+# PAC samples against the lower bound, delta and epsilon, and failure rates.
 defaults:
   - override /task: pac
 

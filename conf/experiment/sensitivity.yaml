@@ -1,5 +1,5 @@
 # @package _global_
-# How the error moves with kappa, delta, d, T and noise, one at a time. Needs --config-dir benchmarks/parts.
+# How the error moves with kappa, delta, d, T and noise, one at a time.
 trials: 40
 checkpoints: 1
 delta: 1.0e-9 # below 1/T, as Theorems 3 and 6 ask

@@ -21,6 +21,8 @@ GROUPS = ("task", "instance", "demonstrator", "methods", "rewards", "experiment"
 _PACKAGE = Path(ilb.__file__).resolve().parent
 # A wheel has conf/ inside the package; a checkout has it alongside.
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+# The components that exist only for a study. They can be named, but are not listed.
+PARTS = (_PACKAGE / "studies" if BUILT_IN.parent == _PACKAGE else _PACKAGE.parent) / "benchmarks" / "parts"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Catalog:
             )
             places = (folder, *(folder / group for group in GROUPS), folder.parent, Path.cwd())
             sys.path += [str(place) for place in places if place.is_dir() and str(place) not in sys.path]
+        sys.path += {str(PARTS.parents[1])}.difference(sys.path)
         for group in GROUPS:
             for name, path in catalog.files(group).items():
                 if path.parent != BUILT_IN / group and (BUILT_IN / group / path.name).is_file():
@@ -57,6 +60,8 @@ class Catalog:
 
     def find(self, group: str, name: str) -> Path:
         files = self.files(group)
+        if name not in files and (part := PARTS / group / f"{name}.yaml") in (PARTS / group).glob("*.yaml"):
+            return part
         if name not in files:
             close = difflib.get_close_matches(name, files, 1)
             guess = f" Did you mean {close[0]}?" if close else ""

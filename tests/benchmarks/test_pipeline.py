@@ -22,7 +22,6 @@ ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
 
 TRIALS, STAGE = "trials@constant", "analysis@constant"
-PAC = {"samples", "clicks", "regret", "realisable", "oracle"}
 CONFIG = (
     "# @package _global_\ntrials: {}\nn_jobs: 1\nmethods: [lp_fixed, lp_phase]\ngrids: [instance.arms=50]\n"
 )
@@ -73,35 +72,32 @@ def undeclared(repo, stage, files):
 def test_every_study_has_two_stages_and_the_pages_come_after_all(repo):
     stages = {stage.name: stage for stage in repo.index.stages}
     studies = {f"{kind}@{name}" for name in names() for kind in ("trials", "analysis")}
-    assert set(stages) == studies | {"configs", "pages"}
+    assert set(stages) == studies | {"pages"}
     shown = {stage.name for stage in repo.index.graph.successors(stages["pages"])}
     assert shown == {f"analysis@{name}" for name in names()}
     assert repo.config["core"]["analytics"] is repo.config["core"]["check_update"] is False
 
 
 def test_an_edit_reaches_only_the_studies_that_it_can_change(repo):
-    inverse = set(names()) - PAC
-    for file, expected in {
-        "ilb/cli/run.py": set(),
-        "ilb/explain/page.py": set(),
-        "ilb/bench/views/report/page.html": set(),
-        "benchmarks/pages.py": set(),
-        "benchmarks/common/text.py": set(),
-        "ilb/io/states.py": {"ratings", "contextual", "clicks"},
-        "ilb/pac/trial.py": PAC | {"reveal"},
-        "ilb/io/pac_instances.py": PAC | {"ratings", "contextual"},
-        "ilb/bench/tasks/pac.py": PAC,
-        "conf/task/pac.yaml": PAC,
-        "ilb/inverse/trial.py": inverse,
-        "ilb/io/factors.py": {"ratings", "contextual", "clicks"},
-        "ilb/numerics/lp.py": inverse | PAC,
-    }.items():
-        assert {name for name in names() if uses(repo, f"trials@{name}", file)} == expected, file
-    assert not any(uses(repo, f"analysis@{name}", "ilb/pac/trial.py") for name in inverse - {"reveal"})
+    def reached(file, kind="trials"):
+        return {name for name in names() if uses(repo, f"{kind}@{name}", file)}
+
+    for file in (
+        "ilb/cli/run.py",
+        "ilb/explain/page.py",
+        "ilb/bench/views/publish.py",
+        "benchmarks/pages.py",
+    ):
+        assert not reached(file), file
+    assert reached("ilb/numerics/lp.py") == set(names())
+    for kind in ("trials", "analysis"):
+        assert reached("ilb/pac/trial.py", kind) & {"samples", "reveal", "spheres"} == {"samples", "reveal"}
+        assert reached("ilb/inverse/trial.py", kind) & {"samples", "spheres"} == {"spheres"}
 
 
 def test_a_study_depends_on_all_that_its_components_can_import(repo):
-    groups = (ROOT / parent / group for parent in ("conf", "benchmarks/parts") for group in configs.GROUPS)
+    kinds = ("demonstrator", "instance", "methods", "rewards")
+    groups = (ROOT / parent / group for parent in ("conf", "benchmarks/parts") for group in kinds)
     targets = {path.stem: configs.read(path)["_target_"] for group in groups for path in group.glob("*.yaml")}
     for name in names():
         config = re.sub(r"#.*", "", Path(f"conf/experiment/{name}.yaml").read_text())
@@ -139,7 +135,7 @@ def test_a_stage_runs_once_and_again_only_when_it_must(repo):
 
     config = Path("conf/experiment/constant.yaml")
     config.write_text(CONFIG.format(2))
-    assert rerun_after() == ["configs", TRIALS, STAGE]
+    assert rerun_after() == [TRIALS, STAGE]
     with closing(sqlite3.connect("results/mlflow.db")) as database:
         runs = database.execute("SELECT e.name FROM runs JOIN experiments e USING (experiment_id)").fetchall()
     assert runs == [("constant",)] * 2
@@ -147,12 +143,14 @@ def test_a_stage_runs_once_and_again_only_when_it_must(repo):
     assert repo.metrics.show([metrics])[""]["data"][metrics]["data"] == json.loads(Path(metrics).read_text())
     assert str(Path.cwd()) not in Path("dvc.lock").read_text()
 
-    assert rerun_after(
-        ("conf/experiment/spheres.yaml", "seed: 1\n"),
-        ("conf/methods/coda.yaml", "default: false\n"),
-        ("ilb/pac/trial.py", "# edited\n"),
-        ("ilb/cli/run.py", "# edited\n"),
-    ) == ["configs"]
+    assert (
+        rerun_after(
+            ("conf/experiment/spheres.yaml", "seed: 1\n"),
+            ("ilb/pac/trial.py", "# edited\n"),
+            ("ilb/cli/run.py", "# edited\n"),
+        )
+        == []
+    )
     config.write_text(CONFIG.format(3))
     assert TRIALS in repo.status([TRIALS])
     config.write_text(CONFIG.format(2))
@@ -164,7 +162,6 @@ def test_a_stage_runs_once_and_again_only_when_it_must(repo):
         assert stage in repo.status([stage])
     assert rerun_after() == [TRIALS, STAGE]
     Path("conf/methods/new.yaml").write_text("_target_: ilb.TopArm\n")
-    repo.reproduce("configs")
     assert TRIALS in repo.status([TRIALS])
 
 
@@ -188,7 +185,7 @@ def test_the_ratings_are_kept_without_their_data_and_computed_with_it(repo):
     data, summary = Path("benchmarks/ratings/data"), Path("benchmarks/ratings/results/summary.csv")
     data.mkdir()
     tracked = summary.read_bytes()
-    assert len(repo.reproduce("analysis@ratings")) == 3
+    assert len(repo.reproduce("analysis@ratings")) == 2
     assert summary.read_bytes() == tracked and not Path("results/ratings/study.csv").read_text()
     assert repo.reproduce("analysis@ratings") == []
 

@@ -4,6 +4,8 @@ import ast
 import json
 import re
 import shutil
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -170,3 +172,26 @@ def test_the_studies_import_at_most_eight_private_modules():
                     modules.add(f"{node.module}.{alias.name}" if is_module else node.module)
     private = {name for name in modules if name.startswith("ilb.")} - {"ilb.testing"}
     assert 0 < len(private) <= 8, sorted(private)
+
+
+@pytest.mark.slow
+def test_every_shipped_experiment_can_be_planned_from_a_wheel(wheel, tmp_path):
+    """Planning imports and builds every component. The ratings are the user's to download."""
+    (tmp_path / "r.csv").write_text(
+        "user,item,rating\n" + "".join(f"{k % 9},{k // 9},3\n" for k in range(81))
+    )
+    program = """
+import sys
+sys.path[:] = [sys.argv[1], *(p for p in sys.path if p != sys.argv[2])]
+import ilb
+from ilb.bench.plan.compose import plan
+from ilb.plugins.catalog import Catalog
+assert ilb.__file__.startswith(sys.argv[1])
+for name in Catalog().files("experiment"):
+    for job in plan([f"experiment={name}", *["instance.path=r.csv"] * (name == "ratings")]).jobs:
+        [part.locate() for part in (*job.components.values(), *job.methods.values())]
+words = ["task=pac", "instance.m=4", "methods=[control_hasty]", "trials=1", "n_jobs=1"]
+assert not ilb.run(words, views=False).problems
+assert sys.modules["benchmarks.parts.hasty"].__file__.startswith(sys.argv[1])
+"""
+    subprocess.run([sys.executable, "-c", program, wheel, ROOT], cwd=tmp_path, check=True)

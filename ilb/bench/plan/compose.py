@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -29,7 +30,7 @@ from ilb.bench.plan.settings import check_settings, is_basic
 from ilb.bench.tasks import Hashed, get_task
 from ilb.bench.tasks.schema import Node, SuiteConfig
 from ilb.errors import InputError, require
-from ilb.plugins.catalog import BUILT_IN, GROUPS, Catalog, require_task
+from ilb.plugins.catalog import BUILT_IN, GROUPS, PARTS, Catalog, require_task
 from ilb.plugins.components import Component, holds_target
 from ilb.plugins.targets import describe
 
@@ -89,7 +90,7 @@ def plan(
 
     A sweeper gives the points that it has `chosen` in place of overrides.
     """
-    composer = _Composer(catalog or Catalog(), name)
+    composer = _Composer(catalog or Catalog.open(), name)
     with translated():
         if chosen is None:
             lines = expand(overrides, multirun, composer.catalog)
@@ -158,6 +159,7 @@ def open_hydra(catalog: Catalog, name: str = PRIMARY) -> Hydra:
     Plugins.instance().register(_UserFolder)
     for folder in catalog.folders:
         path.prepend("--config-dir", f"ilb://{folder}", SearchPathQuery(provider="main"))
+    path.append("studies", f"file://{PARTS}", SearchPathQuery(provider="main"))
     return Hydra("ilb", ConfigLoaderImpl(path))
 
 
@@ -165,7 +167,7 @@ class _Composer:
     def __init__(self, catalog: Catalog, name: str) -> None:
         self.catalog, self.name, self.hydra = catalog, name, open_hydra(catalog, name)
         self.sources: dict[str, Any] = {}
-        self.method_nodes = {name: catalog.read("methods", name) for name in catalog.files("methods")}
+        self.yaml = cache(catalog.read)
 
     def points(self, overrides: list[str]) -> Iterator[tuple[DictConfig, list[str]]]:
         """The config itself or, if its experiment has sweeps, each of their points. The command line wins."""
@@ -244,7 +246,7 @@ class _Composer:
             config.debug,
             config.objective,
         )
-        yamls = {name: self.method_nodes[name] for name in methods}
+        yamls = {name: self.yaml("methods", name) for name in methods}
         given = {name: sorted(settings) for name, settings in config.method.items()}
         job = Job(axes, components, source, methods, config.trials, choices["experiment"], yamls, given)
         return job, options
@@ -267,9 +269,10 @@ class _Composer:
         return self.sources[key]
 
     def _methods(self, config: SuiteConfig, given: set[str]) -> dict[str, Component]:
+        nodes = ((name, self.yaml("methods", name)) for name in self.catalog.files("methods"))
         names = config.methods or [
             name
-            for name, node in self.method_nodes.items()
+            for name, node in nodes
             if node.get("task", "inverse") == config.task and node.get("default", True)
         ]
         for name, settings in config.method.items():
@@ -285,8 +288,7 @@ class _Composer:
                 )
         methods = {}
         for name in names:
-            self.catalog.find("methods", name)
-            node = _overridden(f"method.{name}", self.method_nodes[name], config.method.get(name, {}))
+            node = _overridden(f"method.{name}", self.yaml("methods", name), config.method.get(name, {}))
             require_task("method", name, node, config.task)
             methods[name] = _component(f"method.{name}", name, node, config)
         return methods
