@@ -5,6 +5,7 @@ defaults:
   - experiment: null
 
 methods: null # a list of names; null runs the task's default methods
+always: [] # methods that an experiment needs, which run whatever `methods` says
 method: {} # settings of one method, as in method.guha.iota=0.5
 grids: [] # an experiment's sweeps, each a line of overrides
 trials: 20

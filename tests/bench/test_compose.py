@@ -147,3 +147,9 @@ def test_an_override_may_leave_out_a_method_that_the_experiment_sets():
     assert {name for job in plan(words, True).jobs for name in job.methods} == {"top_arm"}
     with pytest.raises(InputError, match="not among the methods"):
         plan([*words, "method.auto.checks=true"], True)
+
+
+def test_a_method_that_always_runs_is_added_once():
+    for methods, expected in {"top_arm": ["top_arm", "forward"], "forward,guo": ["forward", "guo"]}.items():
+        [job] = plan([f"methods=[{methods}]", "always=[forward]"]).jobs
+        assert list(job.methods) == expected

@@ -275,6 +275,7 @@ class _Composer:
             for name, node in nodes
             if node.get("task", "inverse") == config.task and node.get("default", True)
         ]
+        names = [*names, *config.always]
         for name, settings in config.method.items():
             # A config may set a method that an override then leaves out.
             left_out = "methods" in given and not any(

@@ -64,6 +64,7 @@ class SuiteConfig(_Config):
     task: str
     backend: BackendConfig
     methods: Annotated[Names, Field(min_length=1)] | None = Field(description="name at least one method")
+    always: Names
     method: Node
     grids: Names
     trials: Count

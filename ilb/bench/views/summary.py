@@ -12,28 +12,7 @@ from ilb.bench.store.statistics import Interval
 from ilb.bench.store.table import summary_rows
 from ilb.bench.views.report.table import cells
 from ilb.bench.views.trials import as_text
-
-_ESCAPES = {
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
-    **{sign: f"${sign}$" for sign in "<>|"},
-    **{
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "[": "{[}",
-        "*": "{*}",
-    },
-    **{
-        "≥": r"$\geq$",
-        "∞": r"$\infty$",
-        "δ": r"$\delta$",
-        "ε": r"$\epsilon$",
-        "θ": r"$\theta$",
-        "ρ": r"$\rho$",
-    },
-}
-# The letters beyond ASCII that pdflatex sets with its default fonts.
-_SETTABLE = set("àáâãäåæçèéêëìíîïñòóôõöøùúûüýÿßÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝ")
+from ilb.display.latex import escaped
 
 
 def summary_csv(results: Sequence[Result]) -> str:
@@ -65,12 +44,12 @@ def latex(results: Sequence[Result]) -> str:
 def _tabular(results: Sequence[Result]) -> str:
     task, swept = results[0].task, varying(results)
     shown = ["method", f"median {task.metric.label}", "95% interval", f"ratio to {task.baselines[0]}"]
-    lines = [r"\begin{tabular}{lrrrr}", r"\toprule", " & ".join(map(_escaped, [*shown, "scored"])) + r" \\"]
+    lines = [r"\begin{tabular}{lrrrr}", r"\toprule", " & ".join(map(escaped, [*shown, "scored"])) + r" \\"]
     for result in results:
-        lines += [r"\midrule", rf"\multicolumn{{5}}{{l}}{{\emph{{{_escaped(title(result, swept))}}}}} \\"]
+        lines += [r"\midrule", rf"\multicolumn{{5}}{{l}}{{\emph{{{escaped(title(result, swept))}}}}} \\"]
         for method in result.ranking:
             line = cells(result, method)
-            row = [*(_escaped(line[heading]) for heading in shown), f"{line['ok']}/{len(method.entries)}"]
+            row = [*(escaped(line[heading]) for heading in shown), f"{line['ok']}/{len(method.entries)}"]
             row[1:4] = [
                 re.sub(r"e([+-])0*(\d+)", r"$\\cdot 10^{\1\2}$", cell).replace("{+", "{") for cell in row[1:4]
             ]
@@ -78,10 +57,3 @@ def _tabular(results: Sequence[Result]) -> str:
                 row[:2] = [rf"\textbf{{{cell}}}" for cell in row[:2]]
             lines.append(" & ".join(row) + r" \\")
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def _escaped(text: str) -> str:
-    def letter(sign: str) -> str:
-        return sign if " " <= sign <= "~" or sign in _SETTABLE else f"(U+{ord(sign):04X})"
-
-    return "".join(_ESCAPES.get(sign) or letter(sign) for sign in text)
