@@ -1,7 +1,5 @@
 """`anytime` against a fixed A/B/n test, and the failure rate of an experiment on untidy files."""
 
-from dataclasses import fields
-
 from joblib import Parallel, delayed
 
 from benchmarks.clicks import runs
@@ -12,7 +10,6 @@ from benchmarks.common.text import cell, interval, number, span
 from ilb.bench.store.results import Result
 from ilb.bench.store.statistics import bootstrap
 from ilb.bench.views.report.plots import Plot
-from ilb.pac.instances import Clicks
 
 # For each trial of the study. Revenue is slow to play, and a small failure rate needs many runs.
 REVENUE_RUNS, UNTIDY_RUNS = 0.3, 10
@@ -34,8 +31,10 @@ def analyse(study: Study) -> Findings:
     revenue = []
     for result in results:
         rates, seeds = _rates(result), range(max(round(REVENUE_RUNS * trials), 1))
-        found = parallel(delayed(runs.on_revenue)(rates, seed) for seed in seeds)
-        size = runs.fixed_size(rates)
+        found, size = (
+            parallel(delayed(runs.on_revenue)(rates, seed) for seed in seeds),
+            runs.fixed_size(rates),
+        )
         samples = [interval(bootstrap([status.samples / unit for status in found])) for unit in (1, size)]
         wrong = share_of(status.leader != 0 for status in found)
         revenue.append([f"revenue, {_name(result)}", number(size), *samples, interval(wrong)])
@@ -62,7 +61,10 @@ def analyse(study: Study) -> Findings:
 
 
 def _rates(result: Result) -> list[float]:
-    return Clicks(**{field.name: result.axes[f"instance.{field.name}"] for field in fields(Clicks)}).rates
+    best, rate, rivals, low, others = (
+        result.axes[f"instance.{key}"] for key in ("best", "rate", "rivals", "low", "others")
+    )
+    return [best] + [rate] * rivals + [low] * others
 
 
 def _name(result: Result) -> str:

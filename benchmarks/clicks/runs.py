@@ -1,6 +1,7 @@
 """What the suite's simulator cannot play: revenue, and an experiment that is fed through files."""
 
 from pathlib import Path
+from statistics import NormalDist
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -8,7 +9,6 @@ import pandas as pd
 
 import ilb
 from benchmarks.common.findings import on_one_thread
-from ilb.pac.algorithms.fixed_test import group_size
 
 DELTA, POWER = 0.05, 0.8
 RANGE, REFUNDED = (-200.0, 1000.0), 0.05
@@ -26,9 +26,11 @@ def orders(count: int, rng: np.random.Generator) -> np.ndarray:
 
 def fixed_size(rates: list[float]) -> float:
     """The users of the A/B/n test on revenue, where the first rate is the best and the second the next."""
-    sample, two = orders(10**6, np.random.default_rng(0)), np.array(rates[:2])
+    sample, quantile = orders(10**6, np.random.default_rng(0)), NormalDist().inv_cdf
+    two = np.array(rates[:2])
     variance = float(np.sum(two * np.mean(sample**2) - (two * sample.mean()) ** 2))
-    return len(rates) * group_size(variance, (two[0] - two[1]) * sample.mean(), len(rates), DELTA, POWER)
+    errors = quantile(POWER) - quantile(DELTA / (len(rates) - 1))
+    return len(rates) * errors**2 * variance / float((two[0] - two[1]) * sample.mean()) ** 2
 
 
 @on_one_thread
