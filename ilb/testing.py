@@ -157,6 +157,7 @@ def _estimate(estimator: Estimator, world: inverse.World) -> Estimate | None:
     _expect(_equal(before, inputs), "the estimator changed its inputs")
     _expect(isinstance(estimate, Estimate), "an estimator must return an ilb.Estimate")
     shapes = {"theta": (log.d,), "theta_intervals": (log.d, 2), "reward_intervals": (len(log.features), 2)}
+    shapes |= {"scores": (len(log.features),), "rank_intervals": (len(log.features), 2)}
     for name, shape in shapes.items():
         if (array := getattr(estimate, name)) is not None:
             _expect(np.shape(array) == shape, f"{name} has shape {np.shape(array)}, not {shape}")

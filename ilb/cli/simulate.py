@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
     source = shlex.join(["ilb", "simulate", *(word for word in argv if not word.startswith("output="))])
     facts = {
         "source": source,
-        "theta": world.instance.theta.tolist(),
+        **({"theta": world.instance.theta} if world.truth.linear else {"rewards": world.instance.means}),
         **({"best_reward": best} if world.best else {}),
         "noise": world.noise,
     }

@@ -9,8 +9,9 @@ import numpy as np
 from ilb.errors import require
 from ilb.inverse.offers import ContextualInstance
 from ilb.inverse.protocols import Source
-from ilb.inverse.types import Instance
+from ilb.inverse.types import Instance, NonlinearInstance
 from ilb.numerics.arrays import Floats, Ints
+from ilb.numerics.gaussian_process import MAX_POINTS, squared_exponential
 
 # Beyond this, one feature is nearly all of a candidate.
 MAX_SKEW = 5
@@ -80,6 +81,32 @@ class MultiArmed:
 
     def sample(self, rng: np.random.Generator) -> Instance:
         return Instance(np.eye(self.arms), rng.random(self.arms))
+
+
+@dataclass(frozen=True)
+class SmoothRewards:
+    """Arms uniform on [−1, 1]ᵈ, whose means are a draw from a Gaussian process of variance 1."""
+
+    d: int = 2
+    arms: int = 60
+    length_scale: float = 0.5
+
+    def __post_init__(self) -> None:
+        require(self.d >= 1, f"d must be at least 1, not {self.d}")
+        require(2 <= self.arms <= MAX_POINTS, f"arms must lie in 2 to {MAX_POINTS:,}, not {self.arms}")
+        require(
+            0 < self.length_scale < math.inf,
+            f"length_scale must be positive and finite, not {self.length_scale}",
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.arms, self.d
+
+    def sample(self, rng: np.random.Generator) -> NonlinearInstance:
+        arms = rng.uniform(-1, 1, self.shape)
+        kernel = squared_exponential(arms, self.length_scale)
+        return NonlinearInstance(arms, np.linalg.cholesky(kernel) @ rng.standard_normal(self.arms), kernel)
 
 
 @dataclass(frozen=True)

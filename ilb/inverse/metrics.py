@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ilb.errors import require
 from ilb.inverse.decisions import Decisions
-from ilb.inverse.types import Estimate, Instance
+from ilb.inverse.types import Estimate, Instance, NonlinearInstance
 from ilb.numerics.arrays import Floats
 from ilb.numerics.linalg import gram, unspanned
 
@@ -24,6 +23,10 @@ class Truth:
     @classmethod
     def of(cls, instance: Instance, log: Decisions) -> "Truth":
         return cls(instance, unspanned(log.centred()), len(log.offsets) == 2)
+
+    @property
+    def linear(self) -> bool:
+        return not isinstance(self.instance, NonlinearInstance)
 
     @cached_property
     def ranks(self) -> Floats:
@@ -81,18 +84,20 @@ def lower_bounds(arms: Floats, mean_totals: Floats) -> Floats:
 
 def measure(estimate: Estimate, truth: Truth, bounds: Floats | None = None) -> dict[str, float]:
     """Every metric that the verdict allows. A direction has no relative error."""
-    if estimate.theta is None:
+    if not estimate.answered:
         return {}
-    instance, d = truth.instance, len(truth.instance.theta)
-    require(len(estimate.theta) == d, f"the estimate has {len(estimate.theta)} entries, not {d}")
+    instance = truth.instance
+    rewards = estimate.scores_of(instance.arms)
+    metrics = _measure_ranking(rewards, truth) if truth.fixed else {}
+    if estimate.theta is None or not truth.linear:
+        return metrics
     shown = truth.shown(estimate.theta), truth.shown(instance.theta)
-    metrics = {"direction_error": direction_error(*shown)} if shown[1].any() else {}
+    if shown[1].any():
+        metrics["direction_error"] = direction_error(*shown)
     if not truth.fixed:
         scaled = metrics and estimate.verdict == "ok"
         return metrics | ({"relative_error": relative_error(*shown)} if scaled else {})
-    rewards = instance.arms @ estimate.theta
     metrics["scale_free_error"] = scale_free_error(estimate.theta, instance.theta)
-    metrics["rank_correlation"] = rank_correlation(rewards, truth.ranks)
     if estimate.verdict == "ranking_only":
         return metrics
     errors = np.abs(rewards - instance.means)
@@ -103,6 +108,13 @@ def measure(estimate: Estimate, truth: Truth, bounds: Floats | None = None) -> d
         metrics["median_over_bound"] = float(np.median(ratios))
         metrics["max_over_bound"] = float(ratios.max())
     return metrics
+
+
+def _measure_ranking(scores: Floats, truth: Truth) -> dict[str, float]:
+    """Arms that tie for the top score share its regret."""
+    means, correlation = truth.instance.means, rank_correlation(scores, truth.ranks)
+    regret = float(np.mean(means.max() - means[scores == scores.max()]))
+    return {"rank_correlation": correlation, "rank_error": 1 - correlation, "top_regret": regret}
 
 
 def measure_intervals(estimate: Estimate, truth: Truth) -> dict[str, float]:
@@ -116,7 +128,9 @@ def measure_intervals(estimate: Estimate, truth: Truth) -> dict[str, float]:
         if truth.fixed:
             wanted += [("rank_", estimate.rank_intervals, ranks(-instance.means))]
     for prefix, intervals, values in wanted:
-        if intervals is None or not (given := ~np.isnan(intervals).any(axis=1)).any():
+        if intervals is None or (prefix == "theta_" and not truth.linear):
+            continue
+        if not (given := ~np.isnan(intervals).any(axis=1)).any():
             continue
         (low, high), true = intervals[given].T, values[given]
         # The best arm's interval can be the single point μ.

@@ -62,7 +62,7 @@ class OfferEnvironment:
         require(len(theta) == self.d, f"theta has {len(theta)} entries, but offers have {self.d} features")
         self._rows = offers.reshape(-1, self.d)
         law = law_of(rewards)
-        means = true_means(law, self._rows, theta)
+        means = true_means(law, self._rows, self._rows @ theta)
         if isinstance(law, Drawing):
             # A row is pulled at most once, so its reward can be drawn now.
             self._payer = Environment(drawn(law, means, noise, rng), 0.0, rng)

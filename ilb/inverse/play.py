@@ -43,7 +43,7 @@ def demonstrate(
     instance: Instance, demonstrator: Demonstrator, settings: Settings, seeds: Seeds, repeat: str = ""
 ) -> Run:
     noise, rng = seeds(f"noise{repeat}"), seeds(f"demonstrator{repeat}")
-    means = true_means(law_of(settings.rewards), instance.arms, instance.theta)
+    means = true_means(law_of(settings.rewards), instance.arms, instance.means)
     histories = []
     for _ in range(settings.sessions):
         environment = Environment(means, settings.noise or 0.0, noise, settings.rewards)

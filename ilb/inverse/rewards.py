@@ -84,9 +84,9 @@ def law_of(rewards: object) -> RewardLaw:
     )
 
 
-def true_means(law: RewardLaw, features: Floats, theta: Floats) -> Floats:
-    linear = features @ theta
-    return _checked(law.mean(features, linear), linear, "mean") if isinstance(law, Bending) else linear
+def true_means(law: RewardLaw, features: Floats, means: Floats) -> Floats:
+    """The instance's `means`, as the law leaves them."""
+    return _checked(law.mean(features, means), means, "mean") if isinstance(law, Bending) else means
 
 
 def drawn(law: Drawing, means: Floats, noise: float, rng: np.random.Generator) -> Floats:

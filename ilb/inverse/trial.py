@@ -15,7 +15,7 @@ from ilb.inverse.offers import ContextualInstance
 from ilb.inverse.play import Run, demonstrate, demonstrate_offers
 from ilb.inverse.play import Settings as Settings
 from ilb.inverse.rewards import law_of, true_means
-from ilb.inverse.types import BestReward, Demonstration, Estimate, Instance
+from ilb.inverse.types import BestReward, Demonstration, Estimate, Instance, NonlinearInstance
 from ilb.numerics.arrays import Floats, Row, Seeds, frozen_floats, frozen_ints
 
 # To score how well a method foretells choices, it is fitted again on this first part of the log.
@@ -73,9 +73,9 @@ def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, tria
     fixed = len(run.log.offsets) == 2 and not isinstance(instance, ContextualInstance)
     if not fixed:
         instance = Instance(run.log.features, instance.theta)
-    if not instance.theta.any():
+    if not isinstance(instance, NonlinearInstance) and not instance.theta.any():
         raise NotApplicable("θ is zero, so no error can be relative to it")
-    means = true_means(law_of(settings.rewards), instance.arms, instance.theta)
+    means = true_means(law_of(settings.rewards), instance.arms, instance.means)
     best = _best_reward(means, settings.kappa, seeds)
 
     # Every checkpoint has the first offer, and a reward far from 0 sets the scale best.
@@ -89,7 +89,7 @@ def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, tria
     }
     constant = {
         **({"best_arm": int(np.argmax(means))} if fixed else {}),
-        "theta_norm": float(np.linalg.norm(instance.theta)),
+        **_facts_of(instance, noise),
         **{name: hints[name] for name in settings.hints if hints[name] is not None},
     }
 
@@ -160,7 +160,7 @@ def _score(world: World, point: Checkpoint, estimator: Any) -> tuple[Row, frozen
     except Infeasible as reason:
         return row | {"status": "infeasible", "reason": str(reason)}, frozenset()
     row |= {
-        "status": "skipped" if estimate.theta is None else "ok",
+        "status": "ok" if estimate.answered else "skipped",
         "reason": estimate.reason,
         "verdict": estimate.verdict,
         "learner": estimate.learner,
@@ -169,7 +169,7 @@ def _score(world: World, point: Checkpoint, estimator: Any) -> tuple[Row, frozen
     }
     if estimate.checks:
         row["failed_checks"] = " ".join(check.name for check in estimate.checks if not check.passed)
-    if point is world.checkpoints[-1] and estimate.theta is not None:
+    if point is world.checkpoints[-1] and estimate.answered:
         row |= measure_intervals(estimate, world.truth) | _later_choices(world, estimator)
     return row, frozenset(check.name for check in estimate.checks if check.passed)
 
@@ -209,6 +209,15 @@ def _whole_requests(run: Run, rounds: Any) -> list[int]:
         ends = run.requests[0]
         rounds = ends[np.searchsorted(ends, np.minimum(rounds, run.log.rounds))]
     return list(map(int, rounds))
+
+
+def _facts_of(instance: Instance, noise: float | None) -> dict[str, Any]:
+    if isinstance(instance, NonlinearInstance):
+        # Two-valued rewards have no `noise`, and a standard deviation of at most 1.
+        return (
+            {} if instance.kernel is None else {"process": (instance.kernel, 1.0 if noise is None else noise)}
+        )
+    return {"theta_norm": float(np.linalg.norm(instance.theta))}
 
 
 def _facts_at(run: Run, log: Decisions) -> dict[str, Any]:

@@ -36,6 +36,26 @@ class Instance:
         return self.arms @ self.theta
 
 
+@dataclass(frozen=True, eq=False, init=False)
+class NonlinearInstance(Instance):
+    """A bandit with any `means`. Its `theta` is only the slope of the plane that fits them best.
+
+    `kernel` is the covariance of the Gaussian process that they were drawn from, if there is one.
+    """
+
+    kernel: Floats | None
+
+    def __init__(self, arms: ArrayLike, means: ArrayLike, kernel: ArrayLike | None = None) -> None:
+        arms, means = frozen_floats(arms, "arms", 2), frozen_floats(means, "means", 1)
+        require(arms.size, "an instance needs at least one arm and one feature")
+        require(len(means) == len(arms), f"means has {len(means)} entries, but there are {len(arms)} arms")
+        if kernel is not None:
+            kernel = frozen_floats(kernel, "kernel", 2)
+            require(kernel.shape == (len(arms),) * 2, "kernel needs a row and a column for each arm")
+        super().__init__(arms, np.linalg.lstsq(arms - arms.mean(axis=0), means)[0])
+        vars(self).update(means=means, kernel=kernel)
+
+
 @dataclass(frozen=True, eq=False)
 class Demonstration(Decisions):
     """One offer and one session. Arm `pulled[i]` was pulled `counts[i]` times in a row.
@@ -118,9 +138,12 @@ class Estimate:
     Under `ranking_only`, `theta` is a direction; under `not_identifiable` it is None. Intervals are
     90% ones, as rows of (low, high), with NaN for what the log cannot tell. `unspanned` has an
     orthonormal row for each direction that the pulls say nothing about; `theta` is zero along them.
+
+    `scores`, one for each arm, may stand in place of `theta`. Only their order counts, so the verdict is
+    then `ranking_only`.
     """
 
-    theta: Floats | None
+    theta: Floats | None = None
     verdict: Verdict = "ok"
     reason: str = ""
     learner: str = ""
@@ -136,12 +159,32 @@ class Estimate:
     beliefs: Beliefs | None = None
     # An answer for each session, if each has a θ of its own.
     sessions: tuple["Estimate", ...] = ()
+    scores: Floats | None = None
 
     def __post_init__(self) -> None:
         require(self.verdict in get_args(Verdict), f"verdict must be one of {get_args(Verdict)}")
+        require(self.theta is None or self.scores is None, "give theta or scores, not both")
         require(
-            (self.theta is None) == (self.verdict == "not_identifiable"),
-            "theta must be None exactly when the verdict is not_identifiable",
+            (self.theta is None and self.scores is None) != self.answered,
+            "theta and scores must both be None exactly when the verdict is not_identifiable",
         )
+        if self.scores is not None:
+            object.__setattr__(self, "scores", frozen_floats(self.scores, "scores", 1))
+            object.__setattr__(self, "verdict", "ranking_only")
         if self.theta is not None:
             object.__setattr__(self, "theta", frozen_floats(self.theta, "theta", 1))
+
+    @property
+    def answered(self) -> bool:
+        return self.verdict != "not_identifiable"
+
+    def scores_of(self, arms: Floats) -> Floats:
+        """What an answer ranks these arms by."""
+        if self.scores is not None:
+            count = len(self.scores)
+            require(count == len(arms), f"the estimate has {count} scores for {len(arms)} arms")
+            return self.scores
+        assert self.theta is not None, "a refusal ranks nothing"
+        d = arms.shape[1]
+        require(len(self.theta) == d, f"the estimate has {len(self.theta)} entries, not {d}")
+        return arms @ self.theta

@@ -69,6 +69,8 @@ def test_metrics_worked_by_hand():
             "scale_free_error": 0,
             "max_reward_error": 7,
             "rank_correlation": 1,
+            "rank_error": 0,
+            "top_regret": 0,
             "median_over_bound": 4,
             "max_over_bound": 14,
         }
@@ -77,6 +79,8 @@ def test_metrics_worked_by_hand():
         "direction_error",
         "scale_free_error",
         "rank_correlation",
+        "rank_error",
+        "top_regret",
     }
     intervals = np.array([[2, 4], [5, 9], [np.nan, np.nan]])
     covered = metrics.measure_intervals(Estimate([3, 7], reward_intervals=intervals), instance)

@@ -25,11 +25,12 @@ from ilb.inverse.protocols import (
     Source,
 )
 from ilb.inverse.rewards import law_of
-from ilb.inverse.types import MAX_ROUNDS, Demonstration
+from ilb.inverse.types import MAX_ROUNDS, Demonstration, NonlinearInstance
 from ilb.numerics.arrays import Floats, Row, Seeds
 
 DEFAULT_ROUNDS = 100_000
 DEFAULT_OFFERS = 3000
+DEFAULT_NONLINEAR = 2000
 DEFAULT_NOISE = 0.2
 # Peak bytes, rounded up from measurements.
 BYTES_PER_REQUEST = 120
@@ -59,7 +60,7 @@ class InverseConfig(SuiteConfig):
     noise: Annotated[Noise, NUMBER] | None
     rewards: str
     reward: Node
-    score: Literal["relative_error", "direction_error"] | None
+    score: Literal["relative_error", "direction_error", "rank_error"] | None
     checkpoints: Annotated[int, Field(ge=1, le=1000), WHOLE]
     hints: Annotated[Names, AfterValidator(_hints)]
     lower_bound_runs: Annotated[int, Field(ge=0), WHOLE]
@@ -106,14 +107,16 @@ class InverseTask(Task):
     headline = ("instance", "demonstrator", "d")
 
     def at(self, axes: Mapping[str, Any]) -> Task:
-        return _BY_DIRECTION if axes.get("score") == "direction_error" else self
+        return _BY_SCORE.get(axes.get("score", ""), self)
 
     def complete(self, config: InverseConfig, source: Any, given: set[str]) -> None:
         if isinstance(source, RecordedSource):
             self._complete_recorded(config, source, given)
             return
         require(isinstance(source, Source), "an instance's target must return an object with sample(rng)")
+        self._complete_nonlinear(config, source, given)
         offers = _offers_of(source)
+        require(offers is None or config.score != "rank_error", "score=rank_error needs fixed arms")
         if offers is not None or config.sessions > 1:
             config.score = config.score or "direction_error"
             require(not config.lower_bound_runs, "lower_bound_runs needs fixed arms and one session")
@@ -137,6 +140,18 @@ class InverseTask(Task):
                 raise InputError("delta=1/T needs a T, since a phased run has none by default")
             config.delta = 1 / config.T
             require(config.delta < 1, "delta=1/T needs a T above 1, since delta must lie below 1")
+
+    def _complete_nonlinear(self, config: InverseConfig, source: Source, given: set[str]) -> None:
+        if not isinstance(_sample_of(source), NonlinearInstance):
+            return
+        why = "this instance's rewards are not linear"
+        require(config.score in (None, "rank_error"), f"score={config.score} needs a θ, and {why}")
+        require(not config.lower_bound_runs, f"lower_bound_runs needs a θ, and {why}")
+        require(
+            "d" not in given or config.instance.get("d") in (config.d, "${d}", None),
+            "this instance has a dimension of its own; set instance.d in place of d",
+        )
+        config.score, config.T = "rank_error", config.T or DEFAULT_NONLINEAR
 
     def _complete_recorded(self, config: InverseConfig, source: RecordedSource, given: set[str]) -> None:
         """Recorded logs were played already: a trial is a log, and nothing of a demonstrator applies."""
@@ -207,14 +222,31 @@ class _ByDirection(InverseTask):
     baselines = ("logit",)
 
 
-def _offers_of(source: Source) -> Floats | None:
-    """One round's candidates if the source's offers change, and else None."""
-    rng = np.random.default_rng(0)
+class _ByRank(InverseTask):
+    """Rewards that are not linear, where there is no θ to compare."""
+
+    metric = Measure("rank_error", "rank error")
+    extras = (
+        Measure("rank_correlation", "rank correlation"),
+        Measure("top_regret", "regret of the top arm", "mean"),
+        Measure("rank_coverage", "coverage of ranks", "mean"),
+        Measure("rank_interval_width", "width of ranks", shown="never"),
+        Measure("regret", "regret", shown="never"),
+    )
+    baselines = ("top_arm",)
+
+
+def _sample_of(source: Source) -> object:
     try:
-        instance = source.sample(rng)
+        return source.sample(np.random.default_rng(0))
     except Exception:
         # The trials will meet the fault again, and report it with its traceback.
         return None
+
+
+def _offers_of(source: Source) -> Floats | None:
+    """One round's candidates if the source's offers change, and else None."""
+    instance, rng = _sample_of(source), np.random.default_rng(0)
     return instance.offers(1, rng)[0] if isinstance(instance, ContextualInstance) else None
 
 
@@ -225,4 +257,5 @@ def settings_of(axes: Mapping[str, Any]) -> trial.Settings:
     )
 
 
-TASK, _BY_DIRECTION = InverseTask(), _ByDirection()
+TASK = InverseTask()
+_BY_SCORE: dict[str, Task] = {"direction_error": _ByDirection(), "rank_error": _ByRank()}

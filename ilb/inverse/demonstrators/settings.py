@@ -12,6 +12,7 @@ _LIMITS = {
     "scale": _POSITIVE,
     "ridge": _POSITIVE,
     "temperature": _POSITIVE,
+    "length_scale": _POSITIVE,
     "rate": _POSITIVE,
     "delta": (lambda x: 0 < x < 1, "lie strictly between 0 and 1"),
     "batch": (lambda x: x >= 1, "be at least 1"),
