@@ -41,9 +41,11 @@ COUNTED = (
 )
 # The README's table stands between these two lines.
 START, END = "<!-- From the studies' results, by `dvc repro`. -->", "<!-- End of the generated table. -->"
+COLUMNS = ("", "ilb", "The strongest rival", "Settings that ilb leads", "For scale")
 READING = """\
 A figure is a median over trials with its 95% interval in brackets; coverage is a mean, and a share has an
-exact binomial interval. "(n of N)" marks a figure that only n trials could give. A curve pools the trials
+exact binomial interval. "(n of N)" says that n of the N trials gave an answer. Every error has it, and any
+other figure that rests on only some trials. A curve pools the trials
 that gave an estimate. Methods are compared on the same seeds. Relative error is ‖θ̂ − θ‖/‖θ‖. The [claims
 page](claims.md) has the papers' claims and their verdicts, and [benchmarks/](../benchmarks/README.md)
 says how to rerun or change a study."""
@@ -122,9 +124,10 @@ def results_page(studies: Sequence[Written]) -> Iterator[str]:
 
 def readme(text: str, studies: Sequence[Written]) -> str:
     rows = [row for study in studies for row in study.findings["readme"]]
-    rows.append(["The papers' claims", f"[{_counts(studies)}](docs/claims.md)", ""])
+    rows.append(["The papers' claims", f"[{_counts(studies)}](docs/claims.md)"])
+    table = _table(COLUMNS, [row + [""] * (len(COLUMNS) - len(row)) for row in rows])
     before, after = text[: text.index(START)], text[text.index(END) :]
-    return f"{before}{START}\n\n{_table(['', 'ilb', 'Beside'], rows)}\n\n{after}"
+    return f"{before}{START}\n\n{table}\n\n{after}"
 
 
 def main() -> None:

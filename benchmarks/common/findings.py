@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
@@ -42,6 +42,18 @@ class Table:
     rows: list[list[str]]
 
 
+class Headline(NamedTuple):
+    """A row of the README's table. `headlines.against_strongest` makes one from a study's results."""
+
+    what: str
+    ours: str
+    rival: str = ""
+    # In how many of the row's settings ilb has the better median.
+    leads: str = ""
+    # A figure that gives the others a scale, and is no rival's.
+    beside: str = ""
+
+
 @dataclass(frozen=True)
 class Findings:
     # The study's row in `dvc metrics show`: what was measured, and its value.
@@ -50,8 +62,7 @@ class Findings:
     plots: dict[str, Plot] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
-    # Rows of the README's table: what was measured, ilb's figure, and what it stands beside.
-    readme: list[tuple[str, str, str]] = field(default_factory=list)
+    readme: list[Headline] = field(default_factory=list)
 
 
 def on_one_thread(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -40,9 +40,11 @@ def span(figures: Iterable[Interval | None]) -> str:
 
 
 def cell(result: Result, method: str, key: Key | None = None) -> str:
-    """The median, and how many trials it rests on if some have no value."""
+    """The median, and how many trials it rests on: always for an error, and else if some have no value."""
     scored, trials = len(values(result, method, key)), len(rows(result, method))
-    return interval(median(result, method, key)) + (f" ({scored} of {trials})" if 0 < scored < trials else "")
+    error = str(key or result.task.metric.key).endswith("_error")
+    counted = trials and (error or 0 < scored < trials)
+    return interval(median(result, method, key)) + (f" ({scored} of {trials})" if counted else "")
 
 
 def by_method(caption: str, columns: dict[str, Result], key: Key | None = None) -> Table:

@@ -6,8 +6,8 @@ from typing import Any
 
 from benchmarks.common.claims import Case, Claim, Rule
 from benchmarks.common.findings import Table
-from benchmarks.common.measures import mean, median, ratio, share
-from benchmarks.common.text import interval, span
+from benchmarks.common.measures import mean, ratio, share
+from benchmarks.common.text import interval
 from ilb import PhasedElimination
 from ilb.bench.store.results import Result
 
@@ -29,15 +29,6 @@ def allowed_factor(axes: Mapping[str, Any]) -> float:
         phases += 1
         played += learner.phase_length(phases, d)
     return math.sqrt(d**4 * math.log(rounds) * math.log(phases / delta))
-
-
-def against_baselines(what: str, results: dict[str, Result]) -> tuple[str, str, str]:
-    """A row of the README."""
-    auto, guha_all, guha, lp_phase = (
-        span(median(result, method) for result in results.values())
-        for method in ("auto", "guha_all", "guha", "lp_phase")
-    )
-    return what, auto, f"{guha_all} for `guha_all`; {guha} for `guha`; {lp_phase} for `lp_phase`"
 
 
 def fallbacks(results: dict[str, Result]) -> Table:

@@ -1,10 +1,11 @@
 """Every estimator against every demonstrator, with coverage, and the demonstrators' variants."""
 
 from benchmarks.common.claims import Case, Claim, Rule
-from benchmarks.common.findings import Findings, Study, Table
-from benchmarks.common.measures import along, mean, median, ratio, share, where
+from benchmarks.common.findings import Findings, Headline, Study, Table
+from benchmarks.common.headlines import against_strongest, with_rewards
+from benchmarks.common.measures import along, mean, ratio, share, where
 from benchmarks.common.panels import ERROR, against_axis
-from benchmarks.common.text import LEARNERS, by_method, cell, interval, learner, span
+from benchmarks.common.text import LEARNERS, by_method, cell, interval, learner
 from benchmarks.common.theory import AGAINST_FORWARD
 from benchmarks.configs import read
 from ilb.bench.store.results import Result, spell
@@ -80,10 +81,9 @@ def analyse(study: Study) -> Findings:
     )
 
 
-def _readme(result: Result) -> tuple[str, str, str]:
-    auto, unified, forward = (span([median(result, name)]) for name in ("auto", "lp_unified", "forward"))
+def _readme(result: Result) -> Headline:
     what = f"Relative error under LinUCB, {result.axes['T']:,} rounds"
-    return what, auto, f"{unified} for `lp_unified`; {forward} with the rewards in hand"
+    return against_strongest(what, [result], "auto", beside=with_rewards([result]))
 
 
 def _variant(result: Result) -> str:

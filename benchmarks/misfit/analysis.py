@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from benchmarks.common.findings import Findings, Study, Table
+from benchmarks.common.findings import Findings, Headline, Study, Table
 from benchmarks.common.measures import mean, rows, share, share_of
 from benchmarks.common.panels import panel, series
 from benchmarks.common.text import cell, interval
@@ -70,10 +70,10 @@ def analyse(study: Study) -> Findings:
         },
         tables,
         readme=[
-            (
+            Headline(
                 "Logs with no single θ that `auto` still answers",
                 f"{sum(new)} of {len(new)} held out",
-                f"{sum(old)} of {len(old)} that its checks were developed on",
+                beside=f"{sum(old)} of {len(old)} that its checks were developed on",
             )
         ],
     )

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from benchmarks.common.findings import Findings, Study, Table
+from benchmarks.common.headlines import against_strongest
 from benchmarks.common.measures import median
 from benchmarks.common.panels import ERROR, over_rounds
 from benchmarks.common.text import by_method
-from benchmarks.common.theory import against_baselines, beats_baseline, fallbacks
+from benchmarks.common.theory import beats_baseline, fallbacks
 from ilb.bench.store.results import Result
 from ilb.bench.views.report.plots import Plot
 
@@ -33,7 +34,7 @@ def analyse(study: Study) -> Findings:
             fallbacks(sets | raw),
         ],
         beats_baseline("Figure 2, g and h", "on real ratings", raw | sets, PAPERS_WAY, _as_in_paper),
-        [against_baselines("The same on two small sets of real ratings", sets)],
+        [against_strongest("The same on two small sets of real ratings", sets.values(), "auto")],
     )
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from benchmarks.common.findings import Findings, Study, Table
+from benchmarks.common.headlines import against_strongest
 from benchmarks.common.measures import median
 from benchmarks.common.panels import ERROR, over_rounds
 from benchmarks.common.text import by_method, interval, sphere
 from benchmarks.common.theory import (
     BOUNDED_ARMS,
-    against_baselines,
     beats_baseline,
     fallbacks,
     has_bounded_arms,
@@ -31,7 +31,11 @@ def analyse(study: Study) -> Findings:
         {"Error at the end of each phase.": plot},
         [by_method("Final relative error.", cells), fallbacks(cells), _limit(study, cells)],
         beats_baseline("Figure 2, a to f", "on spheres", cells, BOUNDED_ARMS, has_bounded_arms),
-        [against_baselines("Relative error under Phased Elimination, on the paper's six settings", cells)],
+        [
+            against_strongest(
+                "Relative error under Phased Elimination, on the paper's six settings", cells.values(), "auto"
+            )
+        ],
     )
 
 

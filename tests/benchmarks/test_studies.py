@@ -112,7 +112,7 @@ def test_the_readme_has_the_published_figures(monkeypatch):
     monkeypatch.chdir(ROOT)
     text = Path("README.md").read_text("utf-8")
     assert pages.readme(text, list(pages.read_studies())) == text
-    assert "`guha_all`" in text[text.index(pages.START) : text.index(pages.END)]
+    assert "`guha_" in text[text.index(pages.START) : text.index(pages.END)]
 
 
 def test_the_demo_study_is_ilb_run_with_no_arguments():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import ilb
 from benchmarks.common.claims import (
     CONDITIONAL,
     FAILS,
@@ -12,8 +13,10 @@ from benchmarks.common.claims import (
     Claim,
     Rule,
 )
+from benchmarks.common.findings import Study
+from benchmarks.common.headlines import against_strongest, strongest
 from benchmarks.common.measures import slope_of
-from benchmarks.common.text import interval
+from benchmarks.common.text import cell, interval
 from benchmarks.realisable.analysis import trivial_bounds
 from ilb import AllPolicies, PacInstance
 from ilb.bench.store.statistics import Interval, binomial, bootstrap
@@ -95,3 +98,19 @@ def test_the_trivial_bound_on_two_actions():
 def test_figures_have_three_digits():
     assert interval(Interval(0.012345, -0.0, 12345.0)) == "0.0123 [0, 12,300]"
     assert interval(Interval(2, 2, 2)) == "2"
+
+
+def test_a_headline_names_the_best_rival_even_where_it_wins_and_counts_refusals(tmp_path):
+    methods = "methods=[top_arm,guha_every,mean_pull,guo,forward]"
+    run = ilb.run(
+        [methods, "d=3", "phases=1,6", "trials=3", "n_jobs=1", f"output={tmp_path}"], True, views=False
+    )
+    short, long = results = sorted(Study(run).results, key=lambda result: result.axes["phases"])
+    # After one phase `guha_every` has no answer, and `forward` is never a rival.
+    assert strongest(short, ["guha_every"]) is None
+    assert strongest(long) == "guha_every"
+    lost = against_strongest("", [long], "top_arm")
+    assert lost.leads == "0 of 1"
+    assert lost.rival.endswith("for `guha_every` (also sees phases, eliminated); 3 of 3 answered")
+    assert against_strongest("", results, "guha_every").ours.endswith("; 3 of 6 answered")
+    assert cell(short, "guha_every") == "– (0 of 3)"
