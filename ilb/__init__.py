@@ -77,6 +77,8 @@ _HOMES = {
     "Exp4": "ilb.pac.algorithms.exp4",
     "ILoveToConBandits": "ilb.pac.algorithms.ilovetoconbandits",
     "Coda": "ilb.pac.algorithms.coda",
+    "TrackAndStop": "ilb.pac.algorithms.track_and_stop",
+    "TopTwo": "ilb.pac.algorithms.top_two",
     "RageElimination": "ilb.pac.algorithms.rage_elimination",
     "LinearRageElimination": "ilb.pac.algorithms.rage_elimination",
     "RageGaps": "ilb.pac.algorithms.rage_gaps",

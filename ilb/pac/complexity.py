@@ -1,13 +1,16 @@
 """The complexities ρ and ρ_lin of an instance, each bracketed between a design and a dual point."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import joblib
 import numpy as np
 
 from ilb.errors import NotApplicable
 from ilb.numerics.allocation import allocate, cost_per_action, pair_variances
+from ilb.numerics.alternatives import Alternatives
 from ilb.numerics.arrays import Floats, Ints
 from ilb.numerics.knapsack import hardest_choices
 from ilb.numerics.linear_allocation import allocate_linear, spanning, whitener
@@ -16,7 +19,19 @@ from ilb.pac.instance import PacInstance
 from ilb.pac.oracle import disagreement_scores, relative, totals
 from ilb.pac.policies import AllPolicies
 
-_cache: dict[str, tuple[float | None, float | None]] = {}
+# The bound for 0/1 rewards is sought to this tolerance, in at most this many steps. It holds after any.
+_CLICKS_TOLERANCE, _CLICKS_STEPS = 0.005, 100
+
+
+class RhoValues(NamedTuple):
+    """ρ and ρ_lin for unit noise, and ρ for the instance's own; None where infinite or out of reach."""
+
+    rho: float | None
+    rho_lin: float | None
+    rho_own: float | None
+
+
+_cache: dict[str, RhoValues] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,8 +185,24 @@ def rho_lin(instance: PacInstance, epsilon: float = 0.0, *, tolerance: float = 1
     return task.result(found.upper, found.lower, uniform, found.design, task.rivals, found.duals)
 
 
+def _rho_of_clicks(instance: PacInstance, epsilon: float, unit: Complexity) -> float:
+    """What takes the place of σ²ρ for 0/1 rewards: half the least rounds per nat against the alternatives.
+
+    It considers the rivals that prove the `unit` complexity. Leaving out the rest can only lower it.
+    """
+    if not len(unit.rivals):
+        return unit.value
+    task = Comparisons(instance)
+    rivals, means = unit.rivals[:, task.possible], instance.means[task.possible]
+    start = unit.design[task.possible], unit.duals
+    found = Alternatives(rivals, task.best, task.mass, means, None).allocate(
+        task.gaps(rivals, epsilon), *start, _CLICKS_TOLERANCE, _CLICKS_STEPS
+    )
+    return found.lower / 2
+
+
 def lower_bound(complexity: float, delta: float) -> float:
-    """ρ · log(1/(2.4δ)): at ε = 0 and with unit Gaussian noise, no algorithm averages fewer samples."""
+    """ρ · log(1/(2.4δ)): at ε = 0, and with the ρ of the noise, no algorithm averages fewer samples."""
     return complexity * math.log(1 / (2.4 * delta)) if delta < 1 / 2.4 else 0.0
 
 
@@ -182,24 +213,31 @@ def sample_budget(instance: PacInstance, complexity: float, delta: float) -> flo
     return float(np.ceil(4 * variance * complexity * (instance.oracle().log_size - math.log(delta))))
 
 
-def rho_values(instance: PacInstance, epsilon: float) -> tuple[float | None, float | None]:
-    """ρ and ρ_lin to 0.1%, or None where infinite or out of reach. Recent instances are remembered.
-
-    Where the bracket stays wider, as for a large trivial class, its lower end: that never flatters a ratio.
-    """
+def rho_values(instance: PacInstance, epsilon: float) -> RhoValues:
+    """The complexities that a trial reports. Recent instances are remembered."""
     oracle = instance.oracle()
     policies = oracle.table if oracle.listed else isinstance(instance.policies, AllPolicies)
-    key = joblib.hash((epsilon, instance.context_probabilities, instance.means, instance.features, policies))
+    rewards = instance.means, instance.features, instance.noise
+    key = joblib.hash((epsilon, instance.context_probabilities, rewards, policies))
     if key not in _cache:
-        values: list[float | None] = []
-        for complexity in rho, rho_lin:
-            try:
-                found = complexity(instance, epsilon, tolerance=9e-4)
-                value = found.value if found.value <= 1.001 * found.lower else found.lower
-                values.append(value if math.isfinite(value) else None)
-            except NotApplicable:
-                values.append(None)
+        (value, found), (linear, _) = (_reported(kind, instance, epsilon) for kind in (rho, rho_lin))
+        own = None
+        if value is not None and found is not None:
+            noise = instance.noise
+            own = _rho_of_clicks(instance, epsilon, found) if noise is None else noise**2 * value
         if len(_cache) >= 256:
             _cache.clear()
-        _cache[key] = values[0], values[1]
+        _cache[key] = RhoValues(value, linear, own)
     return _cache[key]
+
+
+def _reported(
+    complexity: Callable[..., Complexity], instance: PacInstance, epsilon: float
+) -> tuple[float | None, Complexity | None]:
+    """The value to 0.1%, or the lower end of a wider bracket: that never flatters a ratio."""
+    try:
+        found = complexity(instance, epsilon, tolerance=9e-4)
+    except NotApplicable:
+        return None, None
+    value = found.value if found.value <= 1.001 * found.lower else found.lower
+    return value if math.isfinite(value) else None, found

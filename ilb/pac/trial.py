@@ -1,6 +1,5 @@
 """One PAC trial: draw an instance, run an algorithm against it, and score the result."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,6 +44,7 @@ class PacWorld:
     seeds: Seeds
     rho: float | None
     rho_lin: float | None
+    rho_own: float | None
 
 
 def check(source: PacSource, settings: PacSettings) -> None:
@@ -82,7 +82,7 @@ def score(world: PacWorld, algorithm: Callable[[PacProblem], PacAlgorithm]) -> l
     status = learner.status
     finished = status.reason == "certified"
     gap = instance.gap(status.leader)
-    bound = lower_bound(world.rho or 0.0, settings.delta)
+    bound = lower_bound(world.rho_own or 0.0, settings.delta)
     row = {
         "status": "ok" if finished else "budget",
         "reason": None if finished else f"certified only ε = {status.epsilon:.3g} within the budget",
@@ -90,7 +90,8 @@ def score(world: PacWorld, algorithm: Callable[[PacProblem], PacAlgorithm]) -> l
         "correct": gap <= settings.epsilon + instance.rounding if finished else None,
         "rho": world.rho,
         "rho_lin": world.rho_lin,
-        "ratio": status.samples / bound if finished and 0 < bound < math.inf else None,
+        "lower_bound": bound or None,
+        "ratio": status.samples / bound if finished and bound else None,
         "gap": gap,
         "regret": regret,
         "oracle_calls": status.oracle_calls,

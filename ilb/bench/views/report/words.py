@@ -36,6 +36,8 @@ METHODS = {
     "exp4": "minimises regret, and stops by anytime's rule",
     "ilovetoconbandits": "minimises regret through an oracle, and stops by anytime's rule",
     "coda": "is the oracle-efficient method of Li et al., which samples in rounds",
+    "track_and_stop": "tracks the best design for its estimates so far, and stops by a likelihood ratio",
+    "top_two": "plays a likely leader and its nearest challenger, and stops by a likelihood ratio",
     "rage_elimination": (
         "samples in rounds by an optimal design, and drops the policies that are clearly worse"
     ),
