@@ -44,6 +44,8 @@ CASES = [(kind, problem(policies)) for kind in KINDS for policies in (TABLE, FUN
         problem(ilb.LinearPolicies(FEATURES, 16), context_probabilities=[0.5] * 2, features=FEATURES),
     ),
     (ilb.LinearAnytime, problem(context_probabilities=[0.5] * 2, features=FEATURES)),
+    (ilb.TrackAndStop, problem(context_probabilities=[0.5] * 2)),
+    (ilb.TopTwo, problem(context_probabilities=[0.5] * 2)),
     (ilb.LinearRageElimination, problem(context_probabilities=[0.5] * 2, features=FEATURES)),
 ]
 

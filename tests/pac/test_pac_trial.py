@@ -42,14 +42,14 @@ def test_failures_are_no_more_common_than_delta(kind, changes):
 
 
 @pytest.mark.parametrize(
-    ("kind", "limit"), [(ilb.Anytime, 10), (ilb.Coda, 600), (ilb.RageElimination, 120), (ilb.RageGaps, 120)]
+    ("kind", "limit"), [(ilb.Anytime, 40), (ilb.Coda, 2400), (ilb.RageElimination, 480), (ilb.RageGaps, 480)]
 )
 @pytest.mark.parametrize("source", [instances.Hard(32), instances.Random()], ids=["hard", "random"])
 def test_samples_are_near_the_lower_bound(source, kind, limit):
-    assert 0.5 < median(rows(source, kind, 5), "ratio") <= limit
+    assert 2 < median(rows(source, kind, 5), "ratio") <= limit
 
 
-@pytest.mark.parametrize(("kind", "limit"), [(ilb.Anytime, 10), (ilb.Coda, 600)])
+@pytest.mark.parametrize(("kind", "limit"), [(ilb.Anytime, 40), (ilb.Coda, 2400)])
 def test_the_trivial_class_is_solved_through_few_oracle_calls(kind, limit):
     results = rows(instances.Trivial(), kind, 3)
     assert median(results, "ratio") <= limit
@@ -67,7 +67,7 @@ def test_rare_contexts_need_a_stake_for_each_rival():
 
     for source in instances.RareContext(), Unlisted():
         results = rows(source, ilb.Anytime, 5)
-        assert median(results, "ratio") < 10
+        assert median(results, "ratio") < 40
         assert median(results, "batches") < 200 < 10**6 < median(results, "samples")
 
 
