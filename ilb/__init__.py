@@ -77,6 +77,8 @@ _HOMES = {
     "Exp4": "ilb.pac.algorithms.exp4",
     "ILoveToConBandits": "ilb.pac.algorithms.ilovetoconbandits",
     "Coda": "ilb.pac.algorithms.coda",
+    "CodaAnytime": "ilb.pac.algorithms.coda_anytime",
+    "SequentialHalving": "ilb.pac.algorithms.sequential_halving",
     "TrackAndStop": "ilb.pac.algorithms.track_and_stop",
     "TopTwo": "ilb.pac.algorithms.top_two",
     "RageElimination": "ilb.pac.algorithms.rage_elimination",

@@ -13,7 +13,10 @@ import joblib
 from ilb.plugins.components import Component
 
 # By task, the axes that the first release did not have, with the values that all its results had.
-LATER_AXES = {"inverse": {"sessions": 1, "score": "relative_error"}}
+LATER_AXES: dict[str, dict[str, Any]] = {
+    "inverse": {"sessions": 1, "score": "relative_error"},
+    "pac": {"score": "samples"},
+}
 
 
 def digest(value: Any) -> str:

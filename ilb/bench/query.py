@@ -141,7 +141,7 @@ def _ratio(result: Result, method: str, baseline: str) -> dict[str, Any]:
         "ratio": ratio,
         "low": low,
         "high": high,
-        "pairs": len(result.ratios(method, baseline)),
+        "pairs": result.paired_trials(method, baseline),
         "trials": len({entry.trial for side in sides for entry in side.entries}),
         "reason": reason,
     }

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ilb.errors import require
+from ilb.errors import NotApplicable, require
 from ilb.numerics.arrays import Floats, Row, Seeds
 from ilb.pac.algorithms.base import PacAlgorithm
 from ilb.pac.checks import number, whole
@@ -27,13 +27,17 @@ class PacSource(Protocol):
 
 @dataclass(frozen=True)
 class PacSettings:
-    """`noise=None` keeps the instance's reward law; `offline=None` reveals the context distribution."""
+    """`noise=None` keeps the instance's reward law; `offline=None` reveals the context distribution.
+
+    Under the `score` "simple_regret", spending the budget is no failure: the leader is then the answer.
+    """
 
     delta: float
     epsilon: float
     noise: float | None
     offline: int | None
     budget: int
+    score: str = "samples"
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,15 +78,18 @@ def setup(source: PacSource, settings: PacSettings, seeds: Seeds) -> PacWorld:
 def score(world: PacWorld, algorithm: Callable[[PacProblem], PacAlgorithm]) -> list[Row]:
     instance, settings = world.instance, world.settings
     problem, sees = _problem(world, kind := getattr(algorithm, "func", algorithm))
+    fixed_budget = settings.score == "simple_regret"
+    if not (fixed_budget or declares(kind, "certifies")):
+        raise NotApplicable("it spends a fixed budget: run it with score=simple_regret budget=N")
     if declares(kind, "uses_true_gap"):
         algorithm, sees = partial(algorithm, truth=_truth(world)), "the true gap"  # type: ignore[call-arg]
     learner = algorithm(problem)
     require(isinstance(learner, PacAlgorithm), "a PAC method must be a subclass of ilb.PacAlgorithm")
     regret = simulate(instance, learner, world.seeds("outcomes"))
     status = learner.status
-    finished = status.reason == "certified"
+    finished = fixed_budget or status.reason == "certified"
     gap = instance.gap(status.leader)
-    bound = lower_bound(world.rho_own or 0.0, settings.delta)
+    bound = 0.0 if fixed_budget else lower_bound(world.rho_own or 0.0, settings.delta)
     row = {
         "status": "ok" if finished else "budget",
         "reason": None if finished else f"certified only ε = {status.epsilon:.3g} within the budget",
@@ -98,6 +105,8 @@ def score(world: PacWorld, algorithm: Callable[[PacProblem], PacAlgorithm]) -> l
         "batches": status.batches,
         "sees": sees,
     }
+    if fixed_budget:
+        row["simple_regret"] = gap
     return [row | {name: value for name, value in learner.diagnostics().items() if name not in row}]
 
 

@@ -45,6 +45,9 @@ CASES = [(kind, problem(policies)) for kind in KINDS for policies in (TABLE, FUN
     ),
     (ilb.LinearAnytime, problem(context_probabilities=[0.5] * 2, features=FEATURES)),
     (ilb.TrackAndStop, problem(context_probabilities=[0.5] * 2)),
+    (ilb.CodaAnytime, problem(FUNCTIONS)),
+    (ilb.CodaAnytime, problem(ilb.AllPolicies(2, 3))),
+    (ilb.SequentialHalving, problem(context_probabilities=[0.5] * 2, budget=200)),
     (ilb.TopTwo, problem(context_probabilities=[0.5] * 2)),
     (ilb.LinearRageElimination, problem(context_probabilities=[0.5] * 2, features=FEATURES)),
 ]

@@ -1,4 +1,4 @@
-"""Track-and-Stop, top-two sampling and the bound for an instance's own noise, against independent answers."""
+"""The PAC baselines, and the bound for an instance's own noise, against independent answers."""
 
 import functools
 import math
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq, minimize, minimize_scalar
 from scipy.special import lambertw, rel_entr, zeta
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 
 import ilb
 from ilb.numerics.alternatives import Alternatives
@@ -39,7 +39,7 @@ def problem_of(instance, **more):
 
 def row(source, method, run=0, **changes):
     settings = {"delta": 0.1, "epsilon": source.epsilon, "noise": None, "offline": None, "budget": 10**12}
-    seeds = lambda purpose: np.random.default_rng([run, len(purpose)])  # noqa: E731
+    seeds = lambda purpose: np.random.default_rng([run, *purpose.encode()])  # noqa: E731
     return trial.score(trial.setup(source, trial.PacSettings(**settings | changes), seeds), method)[0]
 
 
@@ -162,3 +162,45 @@ def test_what_the_likelihood_cannot_cover_is_refused(kind):
         row(instances.Hard(4), kind, offline=10)
     with pytest.raises(ilb.InputError, match="proved or folklore"):
         kind(problem_of(arms(MEANS)), threshold="loose")
+
+
+def test_codas_design_is_the_known_optimum_for_equal_gaps():
+    # Equal gaps would give the best arm √(K − 1) times a rival's share; far arms need almost none.
+    instance = arms([0.6, 0.58, 0.58, 0.58, 0.58] + [0.1] * 5)
+    learner = ilb.CodaAnytime(problem_of(instance, delta=1e-300))
+    simulate(instance, learner, np.random.default_rng(0))
+    shares = learner.counts[0] / learner.samples
+    assert learner.status.leader == 0
+    assert shares == pytest.approx([1 / 3] + [1 / 6] * 4 + [0] * 5, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    ("source", "changes"), [(instances.Hard(8), {}), (instances.Trivial(4, 3), {"offline": 0})]
+)
+def test_the_anytime_test_saves_most_of_codas_samples(source, changes):
+    ours, coda = (row(source, kind, **changes) for kind in (ilb.CodaAnytime, ilb.Coda))
+    assert ours["correct"] and 10 * ours["samples"] < coda["samples"]
+
+
+def test_sequential_halving_has_the_published_schedule():
+    instance = arms(np.linspace(0.1, 0.8, 8), noise=0.0)
+    learner = ilb.SequentialHalving(problem_of(instance, budget=2_400_000))
+    simulate(instance, learner, np.random.default_rng(0))
+    assert (learner.status.leader, learner.samples, learner.batches) == (7, 2_400_000, 3)
+    assert learner.counts[0] == pytest.approx([1e5] * 4 + [3e5] * 2 + [7e5] * 2, rel=0.02)
+    with pytest.raises(ilb.NotApplicable, match="budget=N"):
+        ilb.SequentialHalving(problem_of(instance))
+    with pytest.raises(ilb.NotApplicable, match="score=simple_regret"):
+        row(instances.Hard(4), ilb.SequentialHalving)
+
+
+@pytest.mark.parametrize("kind", [ilb.SequentialHalving, functools.partial(ilb.Uniform, growth=10)])
+def test_the_simple_regret_of_two_arms_is_the_normal_tail(kind):
+    fixed = {"score": "simple_regret", "budget": 1000, "noise": 1.0, "epsilon": 0}
+    rows = [row(instances.NearRivals(1, 0.05), kind, run, **fixed) for run in range(150)]
+    assert {(found["status"], round(found["simple_regret"], 9)) for found in rows} == {
+        ("ok", 0),
+        ("ok", 0.05),
+    }
+    wrong = sum(found["simple_regret"] > 0 for found in rows)
+    assert binomtest(wrong, 150, norm.cdf(-0.05 / math.sqrt(2 / 500))).pvalue > 0.01

@@ -33,7 +33,7 @@ def parts(job: Job, objective: str | None) -> tuple[str, str]:
 def objective_of(
     job: Job, objective: str | None, results: Sequence[Result], worst: float = math.inf
 ) -> float:
-    """The median over the trials. One that failed, was capped or has no such value counts as the `worst`."""
+    """Pooled over the trials. One that failed, was capped or has no such value counts as the `worst`."""
     method, column = parts(job, objective)
     key = result_keys(job)[method]
     entries = (entry for result in results if result.id == job.id for entry in result.entries)
@@ -42,4 +42,6 @@ def objective_of(
         row.get(column) if row.get("status") == "ok" else None
         for row in (rows.get(t, {}) for t in range(job.trials))
     ]
-    return float(np.median([worst if value is None else value for value in values]))
+    metric = get_task(job.axes["task"]).at(job.axes).metric
+    pooled = metric.statistic if column == metric.key else np.median
+    return float(pooled([worst if value is None else value for value in values]))

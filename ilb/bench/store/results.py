@@ -23,7 +23,7 @@ def pool(rows: Iterable[Row], measure: Measure) -> Interval | None:
     values = [row[measure.key] for row in rows if row.get(measure.key) is not None]
     if measure.pooled == "failures":
         return binomial(sum(not value for value in values), len(values))
-    return bootstrap(values, np.median if measure.pooled == "median" else np.mean)
+    return bootstrap(values, measure.statistic)
 
 
 @dataclass(frozen=True)
@@ -122,10 +122,10 @@ class MethodResult:
 
     @cached_property
     def standing(self) -> float:
-        """The median with every trial that gave no finished score counted as the worst."""
+        """The pooled score, with every trial that gave no finished score counted as the worst."""
         key = self.task.metric.key
         scores = [row[key] if self._outcome(row) == "ok" else math.inf for row in self.final.values()]
-        return math.inf if self.broken_promise else float(np.median(scores))
+        return math.inf if self.broken_promise else float(self.task.metric.statistic(scores))
 
     def _outcome(self, row: Row) -> str:
         return (
@@ -148,6 +148,12 @@ def ratios(ours: Mapping[int, Row], theirs: Mapping[int, Row], key: str) -> np.n
     both = pairs(ours, theirs, key)
     both = both[(both[:, 1] > 0) & np.isfinite(both).any(axis=1)]
     return both[:, 0] / both[:, 1]
+
+
+def _ratio_of_means(draws: np.ndarray, axis: int) -> np.ndarray:
+    """Two means of 0 are equal."""
+    ours, theirs = draws.mean(axis=axis).T
+    return np.divide(ours, theirs, out=np.where(ours > 0, np.inf, 1.0), where=theirs > 0)
 
 
 @dataclass(frozen=True)
@@ -204,7 +210,7 @@ class Result:
         return next(iter(self._eligible[len(self.winners) :]), None)
 
     def ratio(self, method: MethodResult, baseline: str) -> Interval | str:
-        """The median of the paired ratios at the end, or why there is none."""
+        """The median of the paired ratios at the end, or the ratio of the means, or why there is none."""
         return self._ratios[method.name, baseline]
 
     @cached_property
@@ -217,9 +223,17 @@ class Result:
 
     def ratios(self, method: str, baseline: str) -> np.ndarray:
         """The method's score over the baseline's, in each trial where both have one and that is defined."""
+        return ratios(*self._finals(method, baseline), self.task.metric.key)
+
+    def paired_trials(self, method: str, baseline: str) -> int:
+        """How many trials `paired_ratio` rests on."""
+        compare = pairs if self.task.metric.pooled == "mean" else ratios
+        return len(compare(*self._finals(method, baseline), self.task.metric.key))
+
+    def _finals(self, method: str, baseline: str) -> tuple[dict[int, Row], dict[int, Row]]:
         sides = self.find(method), self.find(baseline)
         ours, theirs = ({} if isinstance(side, str) else side.final for side in sides)
-        return ratios(ours, theirs, self.task.metric.key)
+        return ours, theirs
 
     def paired_ratio(self, method: str, baseline: str) -> Interval | str:
         for side in (self.find(baseline), self.find(method)):
@@ -232,13 +246,18 @@ class Result:
                 return (
                     f"{side.name} ran out of samples in {side.counts['budget']} of {len(side.entries)} trials"
                 )
+        if self.task.metric.pooled == "mean":
+            both = pairs(*self._finals(method, baseline), self.task.metric.key)
+            return (
+                both[:, 1].any() and bootstrap(both, _ratio_of_means)
+            ) or f"{baseline} scored 0 throughout"
         paired = self.ratios(method, baseline)
         return bootstrap(paired) or f"no trial has a score for both this method and {baseline}"
 
     def difference(self, method: MethodResult, other: MethodResult) -> Interval | None:
-        """The median of the paired differences at the end."""
+        """The paired differences at the end, pooled like the score."""
         both = pairs(method.final, other.final, self.task.metric.key)
-        return bootstrap(both[:, 0] - both[:, 1])
+        return bootstrap(both[:, 0] - both[:, 1], self.task.metric.statistic)
 
 
 def pooled(entries: Iterable[Entry]) -> list[Result]:

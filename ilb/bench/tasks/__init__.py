@@ -1,11 +1,13 @@
 """What the suite knows of a task. Nothing outside this package is specific to one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, Protocol, runtime_checkable
+
+import numpy as np
 
 from ilb.bench.tasks.schema import SuiteConfig
 from ilb.numerics.arrays import Row, Seeds
@@ -31,6 +33,10 @@ class Measure:
     pooled: Literal["median", "mean", "failures"] = "median"
     # When the terminal's table has it: `unscored` is only if some trial has no other score.
     shown: Literal["always", "unscored", "never"] = "always"
+
+    @property
+    def statistic(self) -> Callable[..., Any]:
+        return np.median if self.pooled == "median" else np.mean
 
 
 class Task(ABC):

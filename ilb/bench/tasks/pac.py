@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import fields
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 from ilb.bench.jobs import Job
 from ilb.bench.tasks import Measure, Task
@@ -14,6 +14,8 @@ from ilb.pac import trial
 from ilb.pac.policies import PolicyTable
 from ilb.pac.problem import PacProblem
 
+# The default of `budget`.
+_NO_CAP = 10**12
 _USES = {
     "uses_contexts": "the contexts beforehand",
     "uses_features": "the features beforehand",
@@ -30,6 +32,7 @@ class PacConfig(SuiteConfig):
     noise: Number | None
     offline: Whole | None
     budget: Whole
+    score: Literal["samples", "simple_regret"]
 
 
 class PacTask(Task):
@@ -37,7 +40,7 @@ class PacTask(Task):
     components = ("instance",)
     code = "ilb.pac.trial"
     metric = Measure("samples", "samples")
-    extras = (
+    extras: tuple[Measure, ...] = (
         Measure("ratio", "over lower bound"),
         Measure("correct", "failure rate", "failures"),
         Measure("regret", "regret"),
@@ -49,15 +52,26 @@ class PacTask(Task):
         Measure("iterations", "iterations", shown="never"),
     )
     step = None
-    columns = ("samples", "correct", "rho")
-    baselines = ("uniform", "abn")
+    columns: tuple[str, ...] = ("samples", "correct", "rho")
+    baselines: tuple[str, ...] = ("uniform", "abn")
     references = ("abn",)
-    counted = ("skipped", "budget")
-    decides = MappingProxyType({"instance": ("epsilon", "d")})
-    headline = ("instance", "delta", "epsilon")
+    counted: tuple[str, ...] = ("skipped", "budget")
+    decides = MappingProxyType({"instance": ("epsilon", "d"), "score": ("epsilon",)})
+    headline: tuple[str, ...] = ("instance", "delta", "epsilon")
+
+    def at(self, axes: Mapping[str, Any]) -> Task:
+        return _FIXED_BUDGET if axes.get("score") == "simple_regret" else self
 
     def complete(self, config: PacConfig, source: Any, given: set[str]) -> None:
         require(config.d is None or "d" in config.instance, "d applies only to an instance that has a d")
+        if config.score == "simple_regret":
+            require(
+                config.budget < _NO_CAP, "score=simple_regret needs the samples to spend, as in budget=5000"
+            )
+            # A method that certified the instance's ε would leave some of the budget unspent.
+            config.epsilon = config.epsilon or 0.0
+            if not config.methods:
+                config.always = [*config.always, "sequential_halving"]
         if config.epsilon is None:
             config.epsilon = float(getattr(source, "epsilon", 0))
 
@@ -80,6 +94,24 @@ class PacTask(Task):
 
     def broken_promise(self, axes: Mapping[str, Any], lows: Mapping[str, float]) -> str | None:
         return "its failure rate is significantly above δ" if lows.get("correct", 0) > axes["delta"] else None
+
+
+class _FixedBudget(PacTask):
+    # Most trials find the best policy, so the median would be 0 for every method.
+    metric = Measure("simple_regret", "simple regret", "mean")
+    extras = (
+        Measure("correct", "failure rate", "failures"),
+        Measure("samples", "samples"),
+        Measure("regret", "regret"),
+        Measure("oracle_calls", "oracle calls", shown="never"),
+    )
+    columns = ("simple_regret", "correct")
+    baselines = ("uniform",)
+    counted = ("skipped",)
+    headline = ("instance", "budget")
+
+    def broken_promise(self, axes: Mapping[str, Any], lows: Mapping[str, float]) -> str | None:
+        return None
 
 
 def _check_settings(method: Any, name: str) -> None:
@@ -105,4 +137,4 @@ def _settings(axes: Mapping[str, Any]) -> trial.PacSettings:
     return trial.PacSettings(**{field.name: axes[field.name] for field in fields(trial.PacSettings)})
 
 
-TASK = PacTask()
+TASK, _FIXED_BUDGET = PacTask(), _FixedBudget()

@@ -43,7 +43,12 @@ def latex(results: Sequence[Result]) -> str:
 
 def _tabular(results: Sequence[Result]) -> str:
     task, swept = results[0].task, varying(results)
-    shown = ["method", f"median {task.metric.label}", "95% interval", f"ratio to {task.baselines[0]}"]
+    shown = [
+        "method",
+        f"{task.metric.pooled} {task.metric.label}",
+        "95% interval",
+        f"ratio to {task.baselines[0]}",
+    ]
     lines = [r"\begin{tabular}{lrrrr}", r"\toprule", " & ".join(map(escaped, [*shown, "scored"])) + r" \\"]
     for result in results:
         lines += [r"\midrule", rf"\multicolumn{{5}}{{l}}{{\emph{{{escaped(title(result, swept))}}}}} \\"]

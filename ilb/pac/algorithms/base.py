@@ -81,6 +81,8 @@ class PacAlgorithm(ABC):
     uses_contexts = True
     # Whether a trial tells it the two best values, as `truth`. Only a reference may ask for that.
     uses_true_gap = False
+    # Whether it can stop by itself. If not, trials run it only under `score=simple_regret`.
+    certifies = True
     # Whether the last batch that was evaluated may be followed by more outcomes of the same plan.
     reopens_batches = False
     settings: dict[str, Any]

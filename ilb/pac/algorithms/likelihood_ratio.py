@@ -1,18 +1,16 @@
-"""The stopping rule that `track_and_stop` and `top_two` share: each context and action counts as an arm."""
+"""The stopping rule that `track_and_stop` and `top_two` share."""
 
 import math
-from typing import ClassVar
 
 import numpy as np
 from scipy.special import zeta
 
-from ilb.errors import NotApplicable, require
+from ilb.errors import require
 from ilb.numerics.alternatives import Alternatives
-from ilb.numerics.arrays import Bools, Floats
-from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
+from ilb.numerics.arrays import Floats
+from ilb.pac.algorithms.base import Outcomes
+from ilb.pac.algorithms.cell_means import CellMeans
 from ilb.pac.checks import number
-from ilb.pac.oracle import policy_sums
-from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
 # Kaufmann and Koolen's Gaussian threshold holds at every λ in (½, 1), so any grid of them will do.
@@ -20,13 +18,8 @@ _LAMBDAS = 1 - np.geomspace(1e-4, 0.49, 200)
 _G = 2 * _LAMBDAS * (1 - np.log(4 * _LAMBDAS)) + np.log(zeta(2 * _LAMBDAS)) - np.log1p(-_LAMBDAS) / 2
 
 
-class LikelihoodRatioTest(PacAlgorithm):
-    """Stops when all means that put a rival more than ε ahead are too unlikely beside the observed ones.
-
-    A subclass sets `design` in `plan`.
-    """
-
-    saved: ClassVar[tuple[str, ...]] = ("counts", "totals", "design")
+class LikelihoodRatioTest(CellMeans):
+    """Stops when all means that put a rival more than ε ahead are too unlikely beside the observed ones."""
 
     def __init__(self, problem: PacProblem, *, threshold: str = "proved", growth: float = 1.05) -> None:
         super().__init__(problem)
@@ -35,24 +28,14 @@ class LikelihoodRatioTest(PacAlgorithm):
             f"threshold must be proved or folklore, not {threshold!r:.60}",
         )
         self.threshold, self.growth = threshold, number(growth, "growth", 1, 10)
-        self.playable: Bools = np.zeros(self.shape, dtype=bool)
-        self.playable[np.arange(self.shape[0]), self.oracle.table_at(self.known.values)] = True
-        if not (self.known.exact or problem.policies.contexts == 1):
-            raise NotApplicable("its likelihood needs the exact context distribution")
         self.noise = None if problem.noise is None else problem.scaled_noise
-        self.counts, self.totals = np.zeros(self.shape), np.zeros(self.shape)
-        self.design = self.playable / self.playable.sum(axis=1, keepdims=True)
 
     def batch_size(self) -> int:
         return 1 if self.growth == 1 else max(math.ceil((self.growth - 1) * self.samples), self.shape[1])
 
-    def probabilities(self, contexts: Contexts) -> Floats:
-        return self.design[self.known.find(contexts)]
-
     def update(self, outcomes: Outcomes) -> None:
-        self.counts = self.counts + outcomes.tally(self.shape)
-        self.totals = self.totals + outcomes.tally(self.shape, self.problem.scaled(outcomes.rewards))
-        means = self._observed()
+        self.tally(outcomes)
+        means = self.means()
         values = self.values(means)
         best = int(values.argmax())
         self.leader = int(self.oracle.members[best])
@@ -61,19 +44,11 @@ class LikelihoodRatioTest(PacAlgorithm):
 
     def estimates(self) -> Floats:
         """The means to plan by. Bounded ones have Jeffreys' prior, so that none is planned for as certain."""
-        return (self.totals + 0.5) / (self.counts + 1) if self.noise is None else self._observed()
-
-    def values(self, means: Floats) -> Floats:
-        self.oracle.calls += 1
-        return policy_sums(self.oracle.table, (self.known.mass[:, None] * means)[:, :, None])[:, 0]
+        return (self.totals + 0.5) / (self.counts + 1) if self.noise is None else self.means()
 
     def alternatives(self, best: int, means: Floats, noise: float | None) -> Alternatives:
         table = self.oracle.table
         return Alternatives(np.delete(table, best, axis=0), table[best], self.known.mass, means, noise)
-
-    def _observed(self) -> Floats:
-        means = np.where(self.counts > 0, self.totals / np.maximum(self.counts, 1), 0.5)
-        return means.clip(0, 1) if self.noise is None else means
 
     def _gains(self, best: int, means: Floats) -> Floats:
         """The most by which each rival's lead over the best can exceed its estimate."""

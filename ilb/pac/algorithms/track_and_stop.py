@@ -20,6 +20,7 @@ class TrackAndStop(LikelihoodRatioTest):
 
     def __init__(self, problem: PacProblem, *, threshold: str = "proved", growth: float = 1.05) -> None:
         super().__init__(problem, threshold=threshold, growth=growth)
+        self.playable = self.design > 0
         self.optimum, self.duals = self.design, np.zeros(len(self.oracle.members))
 
     def plan(self) -> float:

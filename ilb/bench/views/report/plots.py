@@ -193,7 +193,7 @@ def _category(result: Result, axis: str, details: Sequence[str]) -> str:
 
 
 def _y_label(result: Result) -> str:
-    return f"{result.task.metric.label} (median)"
+    return f"{result.task.metric.label} ({result.task.metric.pooled})"
 
 
 def _file_name(text: str) -> str:

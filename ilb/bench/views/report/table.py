@@ -27,7 +27,9 @@ def cells(result: Result, method: MethodResult, detailed: bool = False) -> dict[
     task, value = result.task, method.value
     line = {
         "method": method.name,
-        f"median {task.metric.label}": "≥ " * method.capped + number(value.value) if value else EMPTY,
+        f"{task.metric.pooled} {task.metric.label}": "≥ " * method.capped + number(value.value)
+        if value
+        else EMPTY,
         "95% interval": (value and not method.capped and words.bounds(value)) or EMPTY,
     }
     if detailed:

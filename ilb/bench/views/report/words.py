@@ -36,6 +36,8 @@ METHODS = {
     "exp4": "minimises regret, and stops by anytime's rule",
     "ilovetoconbandits": "minimises regret through an oracle, and stops by anytime's rule",
     "coda": "is the oracle-efficient method of Li et al., which samples in rounds",
+    "coda_anytime": "samples by coda's design, and stops by anytime's rule",
+    "sequential_halving": "spends a fixed budget in equal rounds, and drops half of the policies after each",
     "track_and_stop": "tracks the best design for its estimates so far, and stops by a likelihood ratio",
     "top_two": "plays a likely leader and its nearest challenger, and stops by a likelihood ratio",
     "rage_elimination": (
@@ -83,7 +85,7 @@ def _of_one(result: Result) -> str:
     names = " and ".join(method.name for method in result.winners)
     said = (
         f"Best: {names}{', in a tie' * (len(result.winners) > 1)}, with"
-        f" median {label} {with_bounds(best.value)}."
+        f" {result.task.metric.pooled} {label} {with_bounds(best.value)}."
     )
     if isinstance(ratio := result.ratio(best, baseline), Interval) and best.method != baseline:
         said += f" That is {with_bounds(ratio)} times {baseline}'s."
@@ -106,7 +108,7 @@ def _of_many(results: Sequence[Result]) -> str:
     wins = Counter(" and ".join(m.name for m in result.winners) for result in results if result.winners)
     tied = {" and ".join(m.name for m in result.winners) for result in results if len(result.winners) > 1}
     counts = ", ".join(f"{names}{' tie' * (names in tied)} in {count}" for names, count in wins.most_common())
-    said = f"Best by median {task.metric.label}, of {len(results)} configurations: {counts}."
+    said = f"Best by {task.metric.pooled} {task.metric.label}, of {len(results)} configurations: {counts}."
     ratios = [
         r.ratio(r.winners[0], baseline) for r in results if r.winners and r.winners[0].method != baseline
     ]
