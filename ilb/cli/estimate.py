@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "pulls",
         metavar="PULLS",
-        help="the log: a row per candidate, a row per round, or rows of arm and count; - for stdin",
+        help="the log: a row per candidate, per choice or per round, or rows of arm and count; - for stdin",
     )
     add("--arms", metavar="FILE", help="each arm's id and features; without it, ids are independent arms")
     add(
@@ -95,7 +95,16 @@ def _parser() -> argparse.ArgumentParser:
         "reading the files", "COL is a column's name, or its number from 1."
     ).add_argument
     add("--arm-column", metavar="COL", help="the pulled arm's id, or each candidate's, in PULLS")
-    add("--chosen-column", metavar="COL", help="with a row per candidate: the chosen flag, or the chosen id")
+    add(
+        "--chosen-column", metavar="COL", help="the flag or the id of the choice; COL=VALUE if VALUE marks it"
+    )
+    add(
+        "--alternatives",
+        metavar="CODE=NAME,...",
+        type=names,
+        default=[],
+        help="with columns such as cost_car: the alternative that each code of the choice stands for",
+    )
     add("--available-column", metavar="COL", help="with a row per candidate: whether it was on offer")
     add("--count-column", metavar="COL", help="each row's number of pulls, in PULLS")
     add("--time-column", metavar="COL", help="the round or time, which sets the order, in PULLS")

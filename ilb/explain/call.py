@@ -49,6 +49,7 @@ def estimate(
     available_column: str | int | None = None,
     session_column: str | Sequence[str] = (),
     context: str | Sequence[str] = (),
+    alternatives: Sequence[str] = (),
     per_session: bool = False,
     checks: bool = True,
 ) -> Explanation:

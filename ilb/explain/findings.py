@@ -31,6 +31,8 @@ class Findings:
     given: Mapping[str, Any]
     notes: list[str]
     log: Decisions
+    # For each part that a column plays: table (log or arms), column, part, basis and why.
+    roles: list[dict[str, str]]
     checks: tuple[Check, ...] = ()
     # Under `not_identifiable`, the θ that comes closest: a summary of the log, and no estimate.
     best_fit: Floats | None = None

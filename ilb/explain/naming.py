@@ -91,6 +91,11 @@ def explain(
         given=given,
         notes=notes,
         log=decisions,
+        roles=[
+            {"table": table, "column": role.name, "part": role.part, "basis": role.basis, "why": role.why}
+            for table, roles in (("log", log.roles), ("arms", log.arm_roles))
+            for role in roles
+        ],
         checks=tuple(answer.checks),
         best_fit=answer.best_fit,
         sessions=_sessions(answer, log, items),

@@ -38,6 +38,7 @@ class Explanation(Findings):
             "learner": self.learner or None,
             "rounds": self.rounds,
             "given": dict(self.given),
+            "roles": self.roles,
             "features": self.features,
             "categorical": dict(self.categorical),
             "theta": _listed(self.theta),

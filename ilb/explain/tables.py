@@ -1,20 +1,25 @@
 """The tables that the terminal and the page share, as columns of text."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ilb.display.text import visible
 from ilb.explain import wording
 from ilb.explain.findings import Findings
 from ilb.explain.wording import interval, labels, number
+from ilb.io.tables.table import listed
 
 _NAME = 60
 # A table of sessions or of beliefs has a column for this many features.
 _FEATURES = 4
 _MOMENTS = 5
+_COLUMNS = 40
+_PARTS = "session round time arm chosen available count probability context feature outcome ignored".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -94,6 +99,17 @@ def beliefs(result: Findings) -> Shown | None:
     angles = np.degrees(np.arccos(np.clip(table.to_numpy() @ table.to_numpy()[-1], -1, 1)))
     columns["degrees from the last"] = ["" if math.isnan(angle) else f"{angle:.0f}" for angle in angles]
     return Shown("How the learner's belief moved, as a direction", columns, [], len(table))
+
+
+def roles(result: Findings) -> list[tuple[str, str, str]]:
+    """A part, its columns and the grounds, for each group of columns. The notes say why one was left out."""
+    groups = defaultdict(list)
+    for role in sorted(result.roles, key=lambda role: (role["table"] == "arms", _PARTS.index(role["part"]))):
+        part, basis, why = role["part"], role["basis"], role["why"]
+        brief = (basis == "declared" and not why.startswith("by")) or part == "ignored"
+        grounds = basis if brief else f"{basis}, {why.partition(';')[0]}"
+        groups[part + " (arms)" * (role["table"] == "arms"), grounds].append(visible(role["column"]))
+    return [(part, listed(columns, _COLUMNS), visible(why)) for (part, why), columns in groups.items()]
 
 
 def largest(thetas: Any, most: int) -> list[int]:

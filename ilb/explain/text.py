@@ -19,6 +19,8 @@ def render(result: Findings, top: int = 10) -> str:
     lines.append("")
     for name, value in wording.facts(result):
         lines += _wrapped(value, f"{name + ':':<9}")
+    roles = (f"{part}: {columns} ({grounds})" for part, columns, grounds in tables.roles(result))
+    lines += _list("The columns were read as:", roles)
     if shown := tables.coefficients(result, _COEFFICIENTS, _COEFFICIENTS):
         cut = f" (the {_COEFFICIENTS} largest of {shown.total:,}; the JSON has all)"
         lines += _table(shown, cut if shown.total > _COEFFICIENTS else "")

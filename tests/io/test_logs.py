@@ -124,9 +124,9 @@ def test_categories_and_truth_values_are_encoded(read):
 
 
 def test_without_arms_ids_are_independent_and_stay_text(read):
-    log = read("arm,x\n10,1\n007,2\n7,3\nNA,4\n1.0,5\n7,6\n", None)
-    assert log.ids == log.features == ["1.0", "7", "10", "007", "NA"]
-    assert pulled(log) == "10 007 7 NA 1.0 7"
+    log = read("arm,x\n10,1\n007,2\n7,3\nn7,4\n1.0,5\n7,6\n", None)
+    assert log.ids == log.features == ["1.0", "7", "10", "007", "n7"]
+    assert pulled(log) == "10 007 7 n7 1.0 7"
     assert (log.decisions.arms == np.eye(5)).all()
 
 
@@ -173,8 +173,7 @@ NOISY = "p,q,wait\n" + "".join(f"{n % 3}.5,{n % 2}.5,{n}.25\n" for n in range(30
         (PULLS, "arm\na\nb\nc\n", {}, "no column can be a feature"),
         ("arm\n1\n", "film,x\n1,0.5\n2,0.1\n3,0.2\n", {}, "whether 'film' holds the arm ids or a feature"),
         ("arm\n1\n", "1,0.5\n2,0.1\n3,0.2\n", {}, "`id_column='1'`"),
-        ("t,arm\n1,a\n2,\n", ARMS, {}, "line 3: the value of 'arm' is missing"),
-        ("arm\n1\n2\nNaN\n", None, {}, "line 4: 'NaN' .* missing"),
+        ("t,arm\n1,NA\n2,\n", ARMS, {}, "no row has a choice in 'arm'"),
         ("arm\nshoe\nShoe\n", None, {}, "line 3: 'Shoe' in 'arm' is nearly 'shoe'"),
         ("a\nb\nc\nb\n", None, {}, "whether 'a' is the header or the first pull"),
         ("1,5\n2,6\n3,5\n", None, {}, "cannot tell which column holds the pulled arm"),
@@ -188,6 +187,7 @@ NOISY = "p,q,wait\n" + "".join(f"{n % 3}.5,{n % 2}.5,{n}.25\n" for n in range(30
         ("t,time,arm\n1,5,a\n2,4,b\n3,6,a\n", ARMS, {}, "'t', 'time' put the rows in different orders"),
         ("born,arm\n2001-01-01,a\n1990-01-01,b\n1995-01-01,a\n", ARMS, {}, "'born', which may or may not"),
         ("time,arm\n23:59,a\n00:01,b\n00:02,a\n", ARMS, {}, "times of day out of order"),
+        ("t,arm\n2.5,a\n0.5,b\n1.5,a\n", ARMS, {}, "not plainly a clock or a counter"),
         (NOISY, None, {}, "'wait' changes from round to round"),
         ("arm,p\na,1\na,2\n", None, {"features": "p"}, "line 3: .* other features than in line 2"),
         (PULLS, ARMS, {"arm_column": "z"}, "no column 'z' for `arm_column`; its columns are 'arm'"),
@@ -233,7 +233,6 @@ def test_the_log_shows_which_column_has_the_ids(read):
         ("p,x\n1,0.5\n2,1.5\n", "p,x\n1,0.5\n2,1.5\n3,-1\n", "whether 'p' holds the arm ids"),
         ("arm\n1\n", ",arm,x\n0,01,0.5\n1,02,1.5\n2,03,-1\n", "unknown arm"),
         (PULLS, "thing,x\na,1\nb,2\nc,3\na,4\n", "line 5: 'a' in 'thing' is a duplicate id"),
-        (["a", float("nan")], None, "row 1: .* missing"),
     ):
         with pytest.raises(InputError, match=message):
             read(pulls, arms)
@@ -246,7 +245,7 @@ def test_a_feature_may_share_a_name_with_a_time_or_an_outcome(read):
 
 def test_rounds_are_sorted_across_the_blocks_of_a_long_file(read, monkeypatch):
     monkeypatch.setattr(encoding, "BLOCK_BYTES", 15)
-    assert pulled(read("t,arm\n30,c\n" + "40,b\n" * 2 + "10,a\n" * 3)) == "a a a c b b"
+    assert pulled(read("t,arm\n30,c\n" + "40,b\n" * 2 + "10,a\n" * 3, time_column="t")) == "a a a c b b"
     with pytest.raises(InputError, match="line 8: 'z'"):
         read("t,arm\n" + "10,a\n" * 6 + "10,z\n")
 
@@ -260,11 +259,10 @@ def test_each_column_of_the_pulls_has_a_role_with_its_grounds(read):
     log = read(pulls)
     assert grounds(log.roles) == {
         ("user", "session"): "shown",
-        ("trial", "time"): "assumed",
+        ("trial", "time"): "shown",
         ("what", "arm"): "assumed",
         ("click", "ignored"): "assumed",
     }
-    assert "user: session (shown, as 'trial' starts again with each value)" in map(str, log.roles)
     assert [(role.column, role.part) for role in log.arm_roles] == [
         ("arm", "arm"),
         ("x", "feature"),

@@ -32,7 +32,7 @@ def read_arms(roles: Roles, catalogue: Roles | None) -> Arms | None:
     if catalogue is None:
         if arm is None:
             return None
-        texts, codes = ids(arm, markers=bool(roles.of("round")) or not roles.one("arm", "declared"))
+        texts, codes = ids(arm, markers=True)
         names, rows = in_order(_plain(texts), codes)
         return Arms(names, None, rows)
     table, where = catalogue.table, catalogue.table.name

@@ -1,6 +1,7 @@
 """From resolved roles to a log. Nothing here guesses what a column is."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,14 +9,15 @@ from ilb.errors import option
 from ilb.inverse.decisions import Decisions
 from ilb.inverse.types import MAX_ROUNDS, Demonstration
 from ilb.io.logs.arms import Arms, arms_in_rows, independent, read_arms
-from ilb.io.logs.features import CONSTANT, Features, check_offers, encode
+from ilb.io.logs.features import CONSTANT, Features, check_offers, encode, values_of
 from ilb.io.logs.log import Log
 from ilb.io.logs.roles.order import Timeline
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.logs.roles.resolve import Resolution
 from ilb.io.logs.rounds import LongRounds, round_name
 from ilb.io.tables import Table
-from ilb.io.tables.numbers import numbers
+from ilb.io.tables.ids import labels
+from ilb.io.tables.numbers import MISSING, numbers
 from ilb.io.tables.table import listed, quoted
 from ilb.numerics.arrays import Floats, Ints
 
@@ -32,6 +34,7 @@ def build(resolution: Resolution) -> Log:
         if arms is None:
             table.fail(f"no column has the candidates' features or ids; {table.contents()}")
         arms = arms._replace(features=independent(roles, arms))
+    outcomes = _outcomes(roles, timeline, rounds)
     if rounds is not None:
         decisions, offered = _from_candidates(roles, rounds, timeline, arms, context)
         sessions = list(timeline.sessions)
@@ -52,7 +55,34 @@ def build(resolution: Resolution) -> Log:
         context.names,
         roles.entries,
         catalogue.entries if catalogue else [],
+        outcomes,
+        None if roles.one("count") else _played(timeline.numbers, timeline),
     )
+
+
+def _played(values: Any, timeline: Timeline) -> Any:
+    """From the file's order of the rounds to the order of play."""
+    return values if values is None or timeline.order is None else np.asarray(values)[timeline.order]
+
+
+def _outcomes(roles: Roles, timeline: Timeline, rounds: LongRounds | None) -> dict[str, Floats]:
+    """Those that the user named, as they stand on the chosen rows, with NaN where there is no value."""
+    found = {}
+    for name in roles.options.columns("outcomes"):
+        if roles.one("count"):
+            roles.table.fail(f"{option('outcomes')} needs a row for each round, and not counts of pulls")
+        rows = np.arange(len(roles.table)) if rounds is None else np.flatnonzero(rounds.chosen)
+        rows = rows if rounds is None else rows[np.argsort(rounds.groups[rows])]
+        (column,) = roles.table.take(rows, [roles.table.pick(name, "outcomes")]).columns
+        texts, codes = labels(column)
+        known = np.array([not MISSING.fullmatch(text) for text in texts])[codes]
+        if not known.any():
+            roles.table.fail(f"{column.label} has no value for any choice")
+        column.table.select(known)
+        values = np.full(len(rows), np.nan)
+        values[known] = values_of(column)
+        found[column.name or name] = _played(values, timeline)
+    return found
 
 
 def _from_pulls(
@@ -137,12 +167,8 @@ def _from_candidates(
     offsets = np.concatenate(([0], np.cumsum(np.bincount(number))))
     offered = _varying(table, offered, offsets, keep=count * len(context.names))
     chosen, chances = np.flatnonzero(rounds.chosen[order]) - offsets[:-1], None
-    key, mark = roles.of("round")[0], roles.of("chosen")[0]
-    form = f"{len(chosen):,} rounds by {key.label}, with the choice in {mark.label}"
     if logged := roles.one("probability"):
         chances = np.minimum(numbers(logged) if logged.is_text else logged.cells.to_numpy(), 1.0)[order]
-        form += f" and the logged probabilities in {logged.label}"
-    table.notes.insert(0, f"Read as a row per candidate: {form}.")
     matrix = offered.matrix
     complete = chances is None and len(matrix) == count * len(chosen)
     if complete and (matrix.reshape(len(chosen), count, -1) == matrix[:count]).all():

@@ -1,9 +1,11 @@
 """A log with the user's own names."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ilb.inverse.decisions import Decisions
 from ilb.io.logs.roles.parts import Role
+from ilb.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -25,3 +27,6 @@ class Log:
     # The parts of the columns of the log, and of the arms table.
     roles: list[Role] = field(default_factory=list)
     arm_roles: list[Role] = field(default_factory=list)
+    # For each round in the order of play: the outcomes that the user named, and the file's own number for it.
+    outcomes: dict[str, Floats] = field(default_factory=dict)
+    numbers: Sequence[int] | Ints | None = None

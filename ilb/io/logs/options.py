@@ -15,7 +15,7 @@ PARTS = {
     "session_column": "session",
     "context": "context",
 }
-COLUMN_OPTIONS = (*PARTS, "id_column", "features", "categorical", "ignore")
+COLUMN_OPTIONS = (*PARTS, "id_column", "features", "categorical", "ignore", "outcomes")
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,8 @@ class ReadOptions:
     features: Sequence[str] = ()
     categorical: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    outcomes: Sequence[str] = ()
+    alternatives: Sequence[str] = ()
     file_order: bool = False
     date_order: str | None = None
     decimal: str | None = None

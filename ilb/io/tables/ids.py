@@ -22,6 +22,10 @@ _WHOLE = re.compile(r"(0|[1-9][0-9]*)(\.0)?")
 
 def labels(column: Column) -> tuple[list[str], Codes]:
     """The distinct texts in order of first appearance, and each row's position among them."""
+    return column.once(_labels)
+
+
+def _labels(column: Column) -> tuple[list[str], Codes]:
     encoded = pc.dictionary_encode(column.cells, null_encoding="encode")
     codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
     distinct = encoded.chunks[-1].dictionary

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ilb.errors import InputError, option, require
 from ilb.io import limits
 
+_Found = TypeVar("_Found")
 _INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_\d|\.\.\.1|#|index|row|rownames", re.I)
 
 
@@ -138,6 +139,16 @@ class Column:
     position: int
     # Text is stripped of surrounding spaces. Typed formats keep their numbers and times.
     cells: pa.ChunkedArray = field(repr=False)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        vars(self).update({name: value}, _found={})
+
+    def once(self, find: Callable[["Column"], _Found]) -> _Found:
+        """`find(self)`, kept until the column changes. Several tests of a role read the whole column."""
+        found = vars(self)["_found"]
+        if find not in found:
+            found[find] = find(self)
+        return found[find]
 
     @property
     def key(self) -> str:

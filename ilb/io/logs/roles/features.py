@@ -8,7 +8,7 @@ import numpy as np
 from ilb.errors import option
 from ilb.io.logs.features import TRUTH, check_offers
 from ilb.io.logs.roles import names
-from ilb.io.logs.roles.parts import Roles
+from ilb.io.logs.roles.parts import Basis, Roles
 from ilb.io.tables import Column
 from ilb.io.tables.ids import labels, row_of
 from ilb.io.tables.numbers import MISSING, numbers, numeric_share
@@ -27,17 +27,20 @@ def judge(roles: Roles, columns: Sequence[Column], part: str = "feature") -> Non
     """Gives each column the part with its coding, or leaves it out if it is unfit and was not declared."""
     check_offers(roles.table, len(roles.table), len(columns))
     levels = categorical(roles)
+    grounds: tuple[Basis, str] = ("assumed", "as it has no other part")
+    if roles.of("round"):
+        grounds = ("shown", "as it is known for every candidate")
     for column in columns:
         declared = roles.role(column, part) is not None
         if column in levels:
             roles.assign(column, part, "declared", option("categorical"), "levels")
-        elif not declared and (reason := _unfit(column)):
+        elif not declared and (reason := _unfit(column, bool(roles.of("round")))):
             roles.assign(column, "ignored", "assumed", f"{reason}; {option('features')} overrides that")
         elif _is_numeric(column, declared):
-            roles.assign(column, part, "assumed", "as it has numbers and no other part")
+            roles.assign(column, part, *grounds)
         else:
             _check_words(column)
-            roles.assign(column, part, "assumed", "as its values repeat and it has no other part", "levels")
+            roles.assign(column, part, *grounds, "levels")
 
 
 def _is_numeric(column: Column, declared: bool) -> bool:
@@ -53,12 +56,13 @@ def _words(column: Column) -> list[str]:
     return [text for text in labels(column)[0] if not MISSING.fullmatch(text)]
 
 
-def _unfit(column: Column) -> str:
+def _unfit(column: Column, long: bool) -> str:
     """Why it is no feature, or nothing if it may be one."""
     if column.is_blank:
         # An empty x3 is a missing feature; an empty column of remarks is none.
         return "empty" if column.name and not column.key[-1:].isdigit() else column.fail(0, "is missing")
-    if column.key in names.REWARD:
+    # Beside fixed arms a reward is the answer. Beside each candidate of each round it may be on show.
+    if column.key in names.REWARD and not long:
         return "a reward"
     if is_date(column) or is_clock(column):
         return "a date or time"
@@ -66,6 +70,8 @@ def _unfit(column: Column) -> str:
         return _unfit_words(column)
     values = numbers(column)
     if len(values) > 4 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        if long:
+            return "it counts the rows"
         column.table.notes.append(
             f"{column.label} counts the rows, yet is used as a feature; {option('ignore')} leaves it out."
         )

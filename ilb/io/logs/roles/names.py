@@ -33,6 +33,8 @@ STAMP = frozenset({
     "timems", "eventtime", "eventtimestamp", "eventdate", "eventts", "createdat", "loggedat", "pulledat",
     "servedat",
 })  # fmt: skip
+# These may as well be how long a round took.
+DURATION = frozenset({"time", "timems"})
 # These set the order only if no column above does, and only if they leave no doubt.
 LOOSE_TIME = frozenset({"trial", "day", "epoch", "period", "order", "when", "tick"})
 REWARD = frozenset(
@@ -63,28 +65,25 @@ PERSON = {"id", "pid", "sid"} | _with_ids(
 )
 
 # The parts of a table with a row per candidate.
-OFFER = {"chid", "choiceid", "qid"} | _with_ids(
-    "situation", "choicesituation", "choiceset", "set", "task", "question", "obs", "observation", "case",
-    "occasion", "decision", "event", "request", "impression", "query", "search", "slate",
-)  # fmt: skip
+OFFER = {"chid", "choiceid"} | _with_ids("situation", "task", "case", "decision", "event", "request", "query")
 CANDIDATE = _with_ids("alt", "alternative", "candidate")
 CHOSEN = frozenset(
     start + verb
     for verb in ("chosen", "selected", "picked", "taken", "pulled")
     for start in ("", "is", "was")
 )
-# In a table of pulls these are the arm or an outcome, so the rows must show that they mark a choice.
-LOOSE_CHOSEN = {"choice", "chose", "pick", "selection", "bought", "purchased", "purchase"} | {
-    verb + thing + end
-    for verb in ("chosen", "selected", "picked", "pulled")
-    for thing in ("", "arm", "alt", "alternative", "candidate", *_THINGS)
-    for end in ("", "id")
-}
+CHOICE_WORD = re.compile(r"choice|chosen?|selected|picked|pulled", re.I)
 AVAILABLE = frozenset({"available", "availability", "avail", "av", "isavailable", "instock", "eligible"})
 PROBABILITY = frozenset({"probability", "prob", "p", "propensity", "propensityscore", "pscore"})
-_OUTCOMES = re.compile(
-    r".*(reward|regret|payoff)s?\d*|reward.*|(true|expected)(mean|mu|value|utility|ctr).*|(mu|mean)\d*"
-    r"|(observed|label)?(cost|loss)|click(s|ed)?|conver(sion|ted)|outcome|score|utility|propensity.*|pscore"
+_OUTCOMES = re.compile(r".*(reward|regret|payoff)s?\d*|reward.*|(observed|label)?(cost|loss)|utility")
+# What a simulator knows and the learner does not, or what the learner worked out itself.
+HIDDEN = re.compile(
+    r"(true|expected|mean)(mean|mu|value|utility|ctr|reward).*|(mu|mean)\d*|regret|propensity.*|pscore"
+)
+SCORE = frozenset({"score", "utility", "ucb", "prediction"})
+# Columns such as reward1 and reward2, or x1 and x2, make no table a wide one.
+NO_ATTRIBUTE = re.compile(
+    rf"{HIDDEN.pattern}|(reward|payoff|outcome|feat|context).*|[xfvz]|choice|trial|round|pull"
 )
 
 KNOWN = frozenset().union(*ARM, ID, COUNT, ROUND, STAMP, CANDIDATE, CHOSEN)
@@ -92,7 +91,22 @@ KNOWN = frozenset().union(*ARM, ID, COUNT, ROUND, STAMP, CANDIDATE, CHOSEN)
 
 def is_outcome(column: Column) -> bool:
     """Whether its name is that of a reward, a cost, a true mean or the learner's own score."""
-    return bool(_OUTCOMES.fullmatch(column.key))
+    return bool(_OUTCOMES.fullmatch(column.key) or HIDDEN.fullmatch(column.key))
+
+
+def is_choice(column: Column) -> bool:
+    """Whether it is named as a choice is, be that a flag, a chosen id or a pulled arm."""
+    loose = column.key in ("bought", "purchased", "purchase", "selection", "pick", "response")
+    return column.key in CHOSEN or loose or (bool(CHOICE_WORD.match(column.key)) and column.key not in OFFER)
+
+
+def may_be_choice(column: Column) -> bool:
+    return is_choice(column) or not (is_familiar(column) or column.key in AVAILABLE | CANDIDATE | ARM[0])
+
+
+def is_familiar(column: Column) -> bool:
+    """Whether it is named as a round, a time or a session is."""
+    return any(column.key in keys for keys in (COUNTER, OFFER, STAMP, SESSION, PERSON))
 
 
 def is_id_name(column: Column) -> bool:

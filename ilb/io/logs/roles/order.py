@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -12,10 +13,18 @@ from ilb.errors import option
 from ilb.io.logs.roles import names
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.tables import Column
-from ilb.io.tables.numbers import try_cast
+from ilb.io.tables.ids import grouped, ids, in_order, labels, starts_of
+from ilb.io.tables.numbers import MISSING, numbers, numeric_share, try_cast
 from ilb.io.tables.table import listed
 from ilb.io.tables.times import instants, is_clock, is_date
 from ilb.numerics.arrays import Ints
+
+# A clock with a few late rows steps one way more often than this. Durations do so half of the time.
+_MOSTLY_ONE_WAY = 0.9
+# As seconds since 1970 this is 1973, and as milliseconds of a duration, more than a day.
+_EPOCH = 1e8
+# A spreadsheet's numbers for the years 1970 and 2100.
+_DAYS = (25_569, 73_051)
 
 
 class Timeline(NamedTuple):
@@ -24,6 +33,8 @@ class Timeline(NamedTuple):
     session: Ints | None = None
     # The rounds in the order of play, session by session; None if that is the file's order.
     order: Ints | None = None
+    # The file's own number for each round, in the file's order.
+    numbers: Sequence[int] | Ints | None = None
 
 
 def find_times(roles: Roles) -> None:
@@ -64,22 +75,103 @@ def firm_times(roles: Roles) -> list[Column]:
     return roles.of("time", "declared") or roles.of("time", "shown")
 
 
-def find_order(roles: Roles, timeline: Timeline) -> Timeline:
+def is_complete(column: Column) -> bool:
+    """Whether every cell is a number."""
+    if numeric_share(column) < 1 or column.cells.null_count:
+        return False
+    plain = not column.is_text or counts_upwards(column)
+    return plain or not any(map(MISSING.fullmatch, labels(column)[0]))
+
+
+def order_evidence(column: Column, session: Ints | None) -> str:
+    """What shows it to be a clock or a counter. Nothing does for a duration, such as a reaction time."""
+    if is_date(column) or is_clock(column):
+        return "as it has dates or times of day"
+    if counts_upwards(column):
+        return "as it rises through the file"
+    if not is_complete(column):
+        return ""
+    values = numbers(column, column.key in names.ROUND)
+    session = np.zeros(len(values), np.int64) if session is None else session
+    rounds = pd.Series(values).groupby(session)
+    steps = rounds.diff().dropna()
+    if max((steps >= 0).mean(), (steps <= 0).mean()) > _MOSTLY_ONE_WAY and (steps != 0).mean() < 2 * abs(
+        np.sign(steps).mean()
+    ):
+        return "as it runs one way through the file"
+    is_day = column.key not in names.DURATION and _DAYS[0] < values.min() <= values.max() < _DAYS[1]
+    if is_day or values.min() > _EPOCH:
+        return "as its numbers are dates"
+    distinct, spans, counter = rounds.nunique(), rounds.max() - rounds.min() + 1, column.key in names.COUNTER
+    once = distinct.sum() == len(values) and (counter or spans.sum() <= 2 * len(values))
+    batches = counter and values.min() <= 1 and (distinct == spans).all()
+    return "as it numbers the rounds" if (once or batches) and not (values % 1).any() else ""
+
+
+def find_order(roles: Roles) -> Timeline:
     """Keeps as times only the columns that set the order, and sorts by them."""
-    times, session = roles.of("time"), timeline.session
-    telling = names.STAMP | (names.ROUND if session is None else names.COUNTER)
-    certain = firm_times(roles) or [column for column in times if column.key in telling]
-    certain = [column for column in certain if len(certain) < 2 or not column.is_blank] or certain
-    columns = certain or [c for c in times if is_date(c) or is_clock(c) or c.head(1)[0].isdigit()]
-    columns = [] if roles.options.file_order else columns
-    roles.withdraw("time", [column for column in times if column not in columns])
-    for column in set(times) & set(roles.free()):
-        roles.assign(column, "ignored", "assumed", "a time that does not set the order")
+    timeline = _sessions(roles.of("session"))
+    session = timeline.session
+    shown, certain = _choose_times(roles, session)
     together = None if session is None else np.argsort(session, kind="stable")
-    keys = [] if all(map(counts_upwards, columns)) else _keys(columns, session, roles.options.date_order)
-    if all(_ascends(key if together is None else key[together]) for key in keys):
-        return timeline._replace(order=together)
-    return timeline._replace(order=_sorted(roles, keys, session, bool(certain)))
+    keys = [] if all(map(counts_upwards, shown)) else _keys(list(shown), session, roles.options.date_order)
+    ordered = all(_ascends(key if together is None else key[together]) for key in keys)
+    order = together if ordered else _sorted(roles, keys, session, certain)
+    for column in roles.of("time", "assumed"):
+        roles.withdraw("time", [column])
+        roles.assign(column, "time", "shown", shown[column])
+    return timeline._replace(order=order, numbers=_round_numbers(roles))
+
+
+def _sessions(columns: Sequence[Column]) -> Timeline:
+    """In order of name, so that the order of the rows does not matter."""
+    if not columns:
+        return Timeline()
+    groups = grouped(columns)
+    firsts = starts_of(groups)
+    parts = [np.array(texts, object)[codes[firsts]] for texts, codes in map(ids, columns)]
+    sessions, codes = in_order([",".join(values) for values in zip(*parts, strict=True)], groups)
+    return Timeline(sessions, codes if groups.any() else None)
+
+
+def _choose_times(roles: Roles, session: Ints | None) -> tuple[dict[Column, str], bool]:
+    """The columns that set the order with their evidence, and whether their names allow a new order."""
+    times, firm = roles.of("time"), firm_times(roles)
+    shown = {
+        c: "" if firm else order_evidence(c, session) for c in firm or times if not roles.options.file_order
+    }
+    telling = names.STAMP | (names.ROUND if session is None else names.COUNTER)
+    doubtful = [column for column, why in shown.items() if not (why or firm or column.is_blank)]
+    shown = {column: why for column, why in shown.items() if why or firm}
+    certain = {column: why for column, why in shown.items() if firm or column.key in telling}
+    for column in [] if certain else doubtful:
+        if column.key in telling - names.DURATION:
+            instants(column)
+            roles.table.fail(
+                f"{column.label} is out of order, and is not plainly a clock or a counter; {_advice()}"
+            )
+    shown = certain or shown
+    roles.withdraw("time", [column for column in times if column not in shown])
+    for column in (column for column in roles.free() if column in times):
+        why = f"it is no clock or counter, and may be a duration; {option('time_column')} sorts by it"
+        roles.assign(column, "ignored", "shown", why if column in doubtful else "it does not set the order")
+    return shown, bool(certain)
+
+
+def _round_numbers(roles: Roles) -> Sequence[int] | Ints | None:
+    for column in (c for c in roles.of("time") if c.key not in names.STAMP and c.name != "row"):
+        ends = [str(column.cells[n]) for n in (0, -1)]
+        dense = all(map(str.isdecimal, ends)) and int(ends[1]) - int(ends[0]) + 1 == len(column.cells)
+        # A long log's counter is not worth its memory.
+        if dense and counts_upwards(column, strictly=True):
+            return range(int(ends[0]), int(ends[1]) + 1)
+        if is_complete(column) and not ((values := numbers(column, whole=True)) % 1).any():
+            return values.astype(np.int64)
+    return None
+
+
+def _advice() -> str:
+    return f"choose with {option('time_column')}, or keep the rows as they are with {option('file_order')}"
 
 
 def _keys(columns: list[Column], session: Ints | None, date_order: str | None) -> list[NDArray[Any]]:
@@ -98,20 +190,23 @@ def _within(major: Ints, minor: NDArray[Any]) -> Ints:
 def _sorted(roles: Roles, keys: list[NDArray[Any]], session: Ints | None, certain: bool) -> Ints:
     table, columns = roles.table, roles.of("time")
     label = listed(column.label for column in columns)
-    advice = f"choose with {option('time_column')}, or keep the rows as they are with {option('file_order')}"
     reverse = np.arange(len(table))[::-1]
     reverse = reverse if session is None else reverse[np.argsort(session[::-1], kind="stable")]
     # Ties in a log that runs newest first are newest first too.
     backwards = all(_ascends(key[reverse]) for key in keys)
     if not backwards and not certain:
-        table.fail(f"the rows are not in the order of {label}, which may or may not be their time; {advice}")
+        table.fail(
+            f"the rows are not in the order of {label}, which may or may not be their time; {_advice()}"
+        )
     if all(map(is_clock, columns)) and len(keys) == 1 and not firm_times(roles):
-        table.fail(f"{label} has times of day out of order, and no dates; {advice}")
+        table.fail(f"{label} has times of day out of order, and no dates; {_advice()}")
     order = reverse if backwards else np.lexsort(keys)
     keys = [key[order] for key in keys]
     if not all(map(_ascends, keys)):
-        table.fail(f"{label} put the rows in different orders; {advice}")
-    table.notes.append(f"The rows were sorted by {label}.")
+        table.fail(f"{label} put the rows in different orders; {_advice()}")
+    table.notes.append(
+        f"The rows were sorted by {label}; {option('file_order')} keeps the order of the file."
+    )
     if not backwards and (tied := np.logical_and.reduce([key[1:] == key[:-1] for key in keys])).any():
         table.notes.append(
             f"{int(tied.sum()):,} rows share their time with another, and keep the file's order. "
@@ -121,18 +216,18 @@ def _sorted(roles: Roles, keys: list[NDArray[Any]], session: Ints | None, certai
 
 
 def counts_upwards(column: Column, strictly: bool = False) -> bool:
-    """The usual case, checked piece by piece: a copy of a long column costs more than reading it did."""
-    if not column.is_text:
-        return False
-    last = np.iinfo(np.int64).min
+    return column.is_text and column.once(_least_step) >= strictly
+
+
+def _least_step(column: Column) -> int:
+    """−1 unless all are whole numbers. Piece by piece, as a copy of a long column is costly."""
+    least, last = 1, np.empty(0, np.int64)
     for chunk in filter(len, column.cells.chunks):
-        if (cells := try_cast(chunk, pa.int64())) is None:
-            return False
-        values = cells.to_numpy()
-        if values[0] < last + strictly or np.diff(values).min(initial=1) < strictly:
-            return False
-        last = values[-1]
-    return True
+        if least < 0 or (cells := try_cast(chunk, pa.int64())) is None:
+            return -1
+        values = np.append(last, cells.to_numpy())
+        least, last = int(np.diff(values).min(initial=least)), values[-1:]
+    return least
 
 
 def _ascends(values: NDArray[Any]) -> bool:

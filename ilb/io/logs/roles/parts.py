@@ -11,7 +11,7 @@ from ilb.io.tables.table import listed
 from ilb.numerics.arrays import Ints
 
 Basis = Literal["declared", "shown", "assumed"]
-BY_NAME = "by its name"
+BY_NAME = "from its name"
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,12 @@ class Role:
     basis: Basis
     # The option that declared it, the test that showed it, or the hint that it was assumed from.
     why: str
-    # How the cells are read, where a part has two ways: a feature as "levels", or the choice as an "id".
+    # "levels" for a feature that is a category. For the choice, the value that marks it, unless it is an id.
     coding: str = ""
 
-    def __str__(self) -> str:
-        return f"{self.column or f'column {self.position + 1}'}: {self.part} ({self.basis}, {self.why})"
+    @property
+    def name(self) -> str:
+        return self.column or f"column {self.position + 1}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,14 +80,10 @@ class Roles:
         return replace(self, table=self.table.take(rows, columns))
 
     def notes(self) -> list[str]:
-        """What was left out, and what was taken for the arm or the count without a telling name."""
+        """What was left out and why, unless the user asked for that."""
         labels = {column.position: column.label for column in self.table.columns}
-        left_out, notes = defaultdict(list), []
+        left_out = defaultdict(list)
         for role in self.entries:
-            if role.basis == "declared":
-                continue
-            if role.part in ("outcome", "ignored"):
+            if role.basis != "declared" and role.part in ("outcome", "ignored"):
                 left_out[role.why].append(labels[role.position])
-            elif role.column and role.part in ("arm", "count") and role.why != BY_NAME:
-                notes.append(f"Took {labels[role.position]} for the {role.part}, {role.why}.")
-        return notes + [f"Ignored {listed(found)}: {why}." for why, found in left_out.items()]
+        return [f"Ignored {listed(found)}: {why}." for why, found in left_out.items()]

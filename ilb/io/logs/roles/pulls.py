@@ -12,8 +12,9 @@ from ilb.io.logs.roles.features import judge
 from ilb.io.logs.roles.order import Timeline, find_order, find_times
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.logs.roles.sessions import SHORTEST_MEAN, find_sessions
+from ilb.io.logs.rounds import note_missed
 from ilb.io.tables import Column, Table
-from ilb.io.tables.ids import is_unique, mostly_among
+from ilb.io.tables.ids import is_unique, labels, mostly_among
 from ilb.io.tables.numbers import MISSING, numeric_share
 from ilb.io.tables.table import listed
 
@@ -32,16 +33,17 @@ def resolve_pulls(roles: Roles, catalogue: Roles | None) -> Timeline:
         vectors.find_by_name(roles, catalogue)
     find_times(roles)
     _find_count(roles)
-    timeline = find_sessions(roles)
+    find_sessions(roles)
     if not roles.one("arm") and not roles.of("feature") and not vectors.find_by_look(roles, catalogue):
         _find_remaining_arm(roles, catalogue)
+    _skip_missed(roles, catalogue)
     if not catalogue and roles.of("feature", "declared"):
         judge(roles, roles.of("feature"))
     judge(roles, roles.of("context"), "context")
     if options.columns("categorical") and not (catalogue or roles.of("feature") or roles.of("context")):
         table.fail(f"{option('categorical')} needs features: give {option('arms')} or {option('features')}")
     _leave_out(roles, vectors.remaining(roles))
-    return find_order(roles, timeline)
+    return find_order(roles)
 
 
 def _find_named_arm(roles: Roles, catalogue: Roles | None) -> None:
@@ -87,6 +89,18 @@ def _find_remaining_arm(roles: Roles, catalogue: Roles | None) -> None:
         roles.assign(arm, "arm", "assumed", "as no other column is left")
     else:
         roles.assign(arm, "arm", "shown", "as it has the ids of the arms table")
+
+
+def _skip_missed(roles: Roles, catalogue: Roles | None) -> None:
+    """NA is an arm only if the arms table has it. Among words, so is none."""
+    if (arm := roles.one("arm")) is None:
+        return
+    (texts, codes), known = labels(arm), set(known_ids(catalogue))
+    words = ("none", "nil", "missing") if not numeric_share(arm) else ()
+    missed = np.array([bool(MISSING.fullmatch(x)) and x not in known and x not in words for x in texts])
+    if missed.any():
+        note_missed(arm, missed[codes])
+        roles.table.select(~missed[codes])
 
 
 def _find_count(roles: Roles) -> None:
@@ -141,9 +155,6 @@ def unstacked(roles: Roles) -> Roles | None:
     long = Table(table.name, lines=np.repeat(table.places, len(rounds)), unit=table.unit, notes=table.notes)
     long.add("session", 0, pa.array(np.repeat(np.array(sessions, object), len(rounds)), pa.string()))
     long.add("arm", 1, pa.array(cells, pa.string()))
-    long.select(np.array([not MISSING.fullmatch(cell) for cell in cells]))
-    if not len(long):
-        table.fail("its columns of choices are empty")
     long.notes.append(f"Read each row as a session of up to {len(rounds):,} choices, one to a column.")
     roles = Roles(long, roles.options)
     for column in long.columns:

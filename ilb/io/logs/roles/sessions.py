@@ -7,13 +7,13 @@ import pandas as pd
 
 from ilb.errors import option
 from ilb.io.logs.roles import names
-from ilb.io.logs.roles.order import Timeline, counts_upwards, firm_times
+from ilb.io.logs.roles.order import counts_upwards, firm_times, is_complete, order_evidence
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.tables import Column
-from ilb.io.tables.ids import grouped, ids, in_order, starts_of
-from ilb.io.tables.numbers import numbers, numeric_share
+from ilb.io.tables.ids import grouped
+from ilb.io.tables.numbers import numbers
 from ilb.io.tables.table import listed
-from ilb.numerics.arrays import Ints
+from ilb.io.tables.times import is_date
 
 # A column called session with fewer rounds to each value marks visits to a site, whose learner carries on.
 SHORTEST_MEAN = 5
@@ -21,32 +21,25 @@ SHORTEST_MEAN = 5
 _TRIED = 20
 
 
-def find_sessions(roles: Roles) -> Timeline:
-    """By the user's word, by a round number that starts again, or by a column's name."""
+def find_sessions(roles: Roles) -> None:
+    """By the user's word, by a round number that starts again, or by people whose rounds stand together."""
     counters = firm_times(roles) + [column for column in roles.of("time") if column.key in names.COUNTER]
-    counter = next(
-        (c for c in counters if numeric_share(c) == 1 and not counts_upwards(c, strictly=True)), None
-    )
+    counter = next((c for c in counters if is_complete(c) and not counts_upwards(c, strictly=True)), None)
     free = [c for c in roles.free("round") if c is not roles.one("round") and not (c.is_index or c.is_blank)]
     if guessed := not roles.of("session"):
         _guess(roles, free, counter)
-    columns = roles.of("session")
-    timeline = _numbered(columns)
     if counter is not None:
-        _check_one_run_each(roles, counter, timeline.session, [c for c in free if c not in columns])
-    if guessed and columns:
+        _check_one_run_each(roles, counter, [column for column in free if column not in roles.of("session")])
+    if guessed and (columns := roles.of("session")):
         roles.table.notes.append(
-            f"Read as {len(timeline.sessions):,} sessions, by {listed(c.label for c in columns)}: the "
+            f"Read as {grouped(columns).max() + 1:,} sessions, by {listed(c.label for c in columns)}: the "
             f"learner starts afresh in each. {option('session_column')} or {option('ignore')} overrides that."
         )
-    elif not columns and (
-        people := [c for c in free if c.key in names.SESSION | names.PERSON and _repeats(c)]
-    ):
+    elif guessed and (people := [c for c in free if c.key in names.SESSION | names.PERSON and _repeats(c)]):
         roles.table.notes.append(
             f"All rounds were read as one run of one learner. If each value of {people[0].label} has a "
             f"learner of its own, use {option('session_column', people[0].name)}."
         )
-    return timeline
 
 
 def _repeats(column: Column) -> bool:
@@ -57,16 +50,29 @@ def _repeats(column: Column) -> bool:
 def _guess(roles: Roles, free: Sequence[Column], counter: Column | None) -> None:
     named = [column for column in free if column.key in names.SESSION and grouped([column]).any()]
     people = [column for column in free if column.key in names.PERSON]
-    for columns in (named, *([person, *named] for person in people), people + named):
+    for columns in (named, *([person, *named] for person in people), people + named, roles.of("round")[1:]):
         if counter and columns and _restarts_with(counter, columns):
             for column in sorted(columns, key=lambda column: column.position):
                 roles.assign(column, "session", "shown", f"as {counter.label} starts again with each value")
             return
     named = [c for c in named if len(c.cells) >= SHORTEST_MEAN * (grouped([c]).max() + 1)]
-    # In a log of pulls that one clock runs through, these are visits, which one learner serves.
-    one_clock = roles.of("time") and counter is None and not roles.of("round")
-    for column in [] if one_clock and all(c.key in names.VISIT for c in named) else named:
+    # Where one clock runs through them, these are visits, which one learner serves.
+    clocks = [c for c in roles.of("time") if counter is None and order_evidence(c, None)]
+    pulls = not roles.of("round")
+    for column in [] if clocks and pulls and all(c.key in names.VISIT for c in named) else named:
         roles.assign(column, "session")
+    if not named and not any(pulls or column.key in names.STAMP or is_date(column) for column in clocks):
+        _guess_people(roles, people or [column for column in free if names.is_id_name(column) and not pulls])
+
+
+def _guess_people(roles: Roles, people: Sequence[Column]) -> None:
+    """Nobody comes back once the next has begun, as in a survey and unlike the users of one system."""
+    times = [column for column in roles.of("time") if is_complete(column)]
+    order = np.argsort(numbers(times[0], whole=True), kind="stable") if times and people else slice(None)
+    for column in sorted(people, key=lambda column: -grouped([column]).max()):
+        groups = grouped([column])[order]
+        if 0 < groups.max() == np.count_nonzero(np.diff(groups)) < len(groups) / 2:
+            return roles.assign(column, "session", "shown", "as the rounds of each value stand together")
 
 
 def _restarts_with(counter: Column, columns: Sequence[Column]) -> bool:
@@ -79,9 +85,9 @@ def _restarts_with(counter: Column, columns: Sequence[Column]) -> bool:
     return bool(lowest.duplicated(keep=False).mean() > 0.5)
 
 
-def _check_one_run_each(roles: Roles, counter: Column, session: Ints | None, free: Sequence[Column]) -> None:
+def _check_one_run_each(roles: Roles, counter: Column, free: Sequence[Column]) -> None:
     table, values = counter.table, numbers(counter, whole=True)
-    session = np.zeros(len(values), np.int64) if session is None else session
+    session = grouped(roles.of("session"), np.zeros(len(values), np.int64))
     if grouped([counter], session).max() + 1 == len(values):
         return
     order = np.argsort(session, kind="stable")
@@ -93,6 +99,8 @@ def _check_one_run_each(roles: Roles, counter: Column, session: Ints | None, fre
     restarts = not batches and (values[order][1:][steps < 0] == values.min()).mean() > 0.5
     if cause is None and not (restarts and values[order[0]] == values.min()):
         return
+    if cause and not (batches or roles.options.file_order or roles.of("session", "declared")):
+        return roles.assign(cause, "session", "shown", f"as {counter.label} starts again with each value")
     if cause is not None:
         flag = ",".join(column.name or str(column.position + 1) for column in (*roles.of("session"), cause))
         problem = f"{counter.label} starts again for each value of {cause.label}"
@@ -108,14 +116,3 @@ def _check_one_run_each(roles: Roles, counter: Column, session: Ints | None, fre
             f"{problem}. If these are several sessions, {advice}; if they are one run, use "
             f"{option('file_order')}" + (f" or {option('time_column')}" if cause is None else "")
         )
-
-
-def _numbered(columns: Sequence[Column]) -> Timeline:
-    """In order of name, so that the order of the rows does not matter."""
-    if not columns:
-        return Timeline()
-    groups = grouped(columns)
-    firsts = starts_of(groups)
-    parts = [np.array(texts, object)[codes[firsts]] for texts, codes in map(ids, columns)]
-    sessions, codes = in_order([",".join(values) for values in zip(*parts, strict=True)], groups)
-    return Timeline(sessions, codes if groups.any() else None)
