@@ -41,5 +41,5 @@ speed: .venv/.peers
 # Needs uv. Its output names no download hosts, and plain pip installs it.
 COMPILE := uv pip compile pyproject.toml --universal --python-version 3.11 --no-header --no-annotate --quiet
 lock:
-	$(COMPILE) --extra dev --extra dask --extra launchers --extra sweepers --extra pipeline -o requirements.lock
+	$(COMPILE) --extra dev --extra dask --extra launchers --extra sweepers --extra learners --extra pipeline -o requirements.lock
 	$(COMPILE) --extra peers -c requirements.lock -o requirements-peers.lock

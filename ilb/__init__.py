@@ -42,6 +42,8 @@ _HOMES = {
     "Thompson": "ilb.inverse.demonstrators.thompson",
     "KernelUCB": "ilb.inverse.demonstrators.kernel",
     "KernelThompson": "ilb.inverse.demonstrators.kernel",
+    "Coba": "ilb.inverse.demonstrators.libraries",
+    "Mabwiser": "ilb.inverse.demonstrators.libraries",
     "UCB": "ilb.inverse.demonstrators.ucb",
     "PhasedElimination": "ilb.inverse.demonstrators.phased_elimination",
     "SuccessiveElimination": "ilb.inverse.demonstrators.successive_elimination",

@@ -13,7 +13,7 @@ from ilb.inverse.environment import Environment
 from ilb.inverse.offers import ContextualInstance, OfferEnvironment
 from ilb.inverse.protocols import Demonstrator, OfferDemonstrator
 from ilb.inverse.rewards import RewardLaw, law_of, true_means
-from ilb.inverse.types import Demonstration, Instance
+from ilb.inverse.types import Demonstration, Instance, Recorded
 from ilb.numerics.arrays import Floats, Ints, Seeds
 
 
@@ -84,6 +84,15 @@ def demonstrate_offers(
         _require_played(environment.rounds, settings)
     rows, counts, sums = environment._payer._history()
     return Run(environment.log(items), {}, (np.cumsum(counts), rows, sums))
+
+
+def replay(recorded: Recorded, rounds: int | None) -> Run:
+    """A recorded log's first `rounds` rounds, or all of them."""
+    log = recorded.log.prefix(min(rounds or recorded.log.rounds, recorded.log.rounds))
+    if recorded.rewards is None:
+        return Run(log)
+    rows = np.repeat(log.rows, log.counts)
+    return Run(log, {}, (np.arange(1, log.rounds + 1), rows, recorded.rewards[: log.rounds]))
 
 
 def _afresh(demonstrator: Any, settings: Settings) -> Any:

@@ -12,7 +12,7 @@ from ilb.inverse.access import declarations, declared, require_readable
 from ilb.inverse.decisions import Decisions
 from ilb.inverse.metrics import Truth, foretold, lower_bounds, measure, measure_intervals
 from ilb.inverse.offers import ContextualInstance
-from ilb.inverse.play import Run, demonstrate, demonstrate_offers
+from ilb.inverse.play import Run, demonstrate, demonstrate_offers, replay
 from ilb.inverse.play import Settings as Settings
 from ilb.inverse.rewards import law_of, true_means
 from ilb.inverse.types import BestReward, Demonstration, Estimate, Instance, NonlinearInstance
@@ -59,7 +59,7 @@ def setup(source: Any, demonstrator: Any, settings: Settings, seeds: Seeds, tria
     if demonstrator is None:
         recorded = source.recorded[trial]
         instance, noise = recorded.instance, recorded.noise if settings.noise is None else settings.noise
-        run = Run(recorded.log.prefix(min(settings.rounds or recorded.log.rounds, recorded.log.rounds)))
+        run = replay(recorded, settings.rounds)
     else:
         instance, noise = source.sample(seeds("instance")), settings.noise
         if isinstance(instance, ContextualInstance):

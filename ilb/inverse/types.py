@@ -114,6 +114,8 @@ class Recorded:
     instance: Instance
     log: Decisions
     noise: float | None = None
+    # What each round paid, if that was kept.
+    rewards: Floats | None = None
 
 
 class Check(NamedTuple):
