@@ -291,7 +291,7 @@ def test_each_column_of_a_long_table_has_a_role_with_its_grounds(read):
         ("round", "time"): "shown",
         ("alt", "arm"): "assumed",
         ("chosen", "chosen"): "shown",
-        ("price", "feature"): "assumed",
+        ("price", "feature"): "shown",
         ("income", "ignored"): "shown",
         ("spent", "outcome"): "shown",
     }
