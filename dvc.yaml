@@ -92,6 +92,44 @@ stages:
         - benchmarks/${key}/results/metrics.json: { cache: false, persist: true }
       plots:
         - benchmarks/${key}/results/figures: { cache: false, persist: true }
+  references:
+    foreach: [inverse, pac]
+    do:
+      cmd: scripts/python -m scripts.references standard_${item}
+      params:
+        - conf/experiment/standard_${item}.yaml:
+      deps:
+        - ilb/${item}
+        - conf/task/${item}.yaml
+        - scripts/references.py
+        - benchmarks/trials.py
+        - conf/config.yaml
+        - conf/demonstrator
+        - conf/instance
+        - conf/methods
+        - conf/rewards
+        - ilb/__init__.py
+        - ilb/bench
+        - ilb/errors.py
+        - ilb/io
+        - ilb/numerics
+        - ilb/plugins
+        - ilb/standard/entrants.py
+        - ilb/standard/folder.py
+        - ilb/standard/suites.py
+        - requirements.lock
+      # It ships in the package. Only the leaderboard may depend on it.
+      outs:
+        - ilb/standard/references/standard_${item}.json: { cache: false, persist: true }
+  leaderboard:
+    cmd: scripts/python -m benchmarks.leaderboard
+    deps:
+      - benchmarks/leaderboard.py
+      - ilb/display
+      - ilb/standard
+    outs:
+      - docs/leaderboard.md: { cache: false, persist: true }
+      - docs/leaderboard: { cache: false, persist: true }
   pages:
     cmd: scripts/python -m benchmarks.pages
     deps:

@@ -16,6 +16,8 @@ _HOMES = {
     "run": "ilb.bench.api",
     "load_results": "ilb.bench.api",
     "Results": "ilb.bench.api",
+    "score": "ilb.standard.leaderboard",
+    "Leaderboard": "ilb.standard.leaderboard",
     # Inverse bandits
     "estimate": "ilb.explain.call",
     "Explanation": "ilb.explain.result",

@@ -14,6 +14,7 @@ from ilb.errors import InputError, options_spelled
 COMMANDS = {
     "run": "run one configuration, or a sweep with -m",
     "report": "rebuild the figures, report.html and the MLflow runs from a results folder",
+    "score": "rank a run of a standard suite among the reference results",
     "ui": "open the MLflow UI on loopback",
     "list": "show the instances, demonstrators and methods, and what each method may see",
     "estimate": "recover the reward from your own log",

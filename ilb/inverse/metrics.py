@@ -46,8 +46,11 @@ def unit(theta: Floats) -> Floats:
 
 
 def direction_error(theta: Floats, truth: Floats) -> float:
-    """The distance between the two unit vectors: 0 if they agree, √2 at right angles, 2 if opposed."""
-    return float(np.linalg.norm(unit(theta) - unit(truth)))
+    """The distance between the two unit vectors: 0 if they agree, √2 at right angles, 2 if opposed.
+
+    Zero names no direction, and must not score better than a blind guess.
+    """
+    return float(np.linalg.norm(unit(theta) - unit(truth)) if theta.any() else np.sqrt(2))
 
 
 def foretold(theta: Floats, log: Decisions, after: int) -> float:

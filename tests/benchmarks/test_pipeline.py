@@ -72,10 +72,18 @@ def undeclared(repo, stage, files):
 def test_every_study_has_two_stages_and_the_pages_come_after_all(repo):
     stages = {stage.name: stage for stage in repo.index.stages}
     studies = {f"{kind}@{name}" for name in names() for kind in ("trials", "analysis")}
-    assert set(stages) == studies | {"pages"}
+    assert set(stages) == studies | {"pages", "references@inverse", "references@pac", "leaderboard"}
     shown = {stage.name for stage in repo.index.graph.successors(stages["pages"])}
     assert shown == {f"analysis@{name}" for name in names()}
     assert repo.config["core"]["analytics"] is repo.config["core"]["check_update"] is False
+
+
+def test_the_shipped_references_outdate_only_the_leaderboard(repo):
+    stages = {stage.name: stage for stage in repo.index.stages}
+    for task in ("inverse", "pac"):
+        after = repo.index.graph.predecessors(stages[f"references@{task}"])
+        assert {stage.name for stage in after} == {"leaderboard"}
+        assert not set(repo.index.graph.successors(stages[f"references@{task}"]))
 
 
 def test_an_edit_reaches_only_the_studies_that_it_can_change(repo):
@@ -99,7 +107,9 @@ def test_a_study_depends_on_all_that_its_components_can_import(repo):
     kinds = ("demonstrator", "instance", "methods", "rewards")
     groups = (ROOT / parent / group for parent in ("conf", "benchmarks/parts") for group in kinds)
     targets = {path.stem: configs.read(path)["_target_"] for group in groups for path in group.glob("*.yaml")}
-    for name in names():
+    stages = {name: f"trials@{name}" for name in names()}
+    stages |= {f"standard_{task}": f"references@{task}" for task in ("inverse", "pac")}
+    for name, stage in stages.items():
         config = re.sub(r"#.*", "", Path(f"conf/experiment/{name}.yaml").read_text())
         task = "pac" if "/task: pac" in config else "inverse"
         # Neither a setting such as `demonstrator.uniform` nor its value is a component.
@@ -107,7 +117,7 @@ def test_a_study_depends_on_all_that_its_components_can_import(repo):
         named = set(re.findall(r"[\w.]+", config)) & set(targets)
         modules = {f"ilb.bench.tasks.{task}", *(targets[word].rpartition(".")[0] for word in named)}
         files = {file.relative_to(ROOT) for module in modules for file in source_files(module)}
-        assert undeclared(repo, f"trials@{name}", files) == []
+        assert undeclared(repo, stage, files) == []
 
 
 @pytest.mark.slow

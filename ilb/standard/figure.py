@@ -1,0 +1,53 @@
+"""The performance profile: for each ratio, the share of trials in which a method did as well or better."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ilb.display.style import look
+from ilb.display.text import visible
+from ilb.standard.statistics import profile
+from ilb.standard.tables import label
+
+if TYPE_CHECKING:
+    from ilb.standard.leaderboard import Leaderboard
+
+POINTS = 300
+
+
+def _draw(axes: Axes, board: "Leaderboard") -> None:
+    """The folder's methods are bold, and have 95% bands."""
+    everything = np.concatenate([task for standing in board.standings for task in standing.ratios])
+    # A lucky trial or two would otherwise stretch the axis by a decade.
+    limits = np.geomspace(np.quantile(everything[everything > 0], 0.002), 1.2 * everything.max(), POINTS)
+    lines = []
+    for index, standing in enumerate(board.standings):
+        share, low, high = profile(standing.ratios, board.weights, limits)
+        style: dict[str, Any] = look(index) | {"markevery": (3 * index, POINTS // 6)}
+        if not standing.is_reference:
+            style |= {"linewidth": 2.6, "linestyle": "-", "zorder": 3}
+            axes.fill_between(limits, low, high, color=style["color"], alpha=0.2, linewidth=0)
+        lines += axes.plot(limits, share, **style)
+    axes.set(xscale="log", xlim=limits[[0, -1]], ylim=(-0.01, 1.01))
+    axes.set(xlabel=board.suite.ratio, ylabel="trials at or below this ratio")
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines[["top", "right"]].set_visible(False)
+    # The score is the mean of each curve's ratios between these lines.
+    axes.set_yticks(np.linspace(0, 1, 5))
+    axes.grid(axis="y", color="0.9")
+    names = [visible(label(standing, "ours")).replace("$", r"\$") for standing in board.standings]
+    axes.legend(
+        lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8, handlelength=3
+    )
+
+
+def profile_figure(board: "Leaderboard") -> Figure:
+    figure = Figure(figsize=(6.8, max(3.4, 0.6 + 0.19 * len(board.standings))), layout="constrained")
+    axes = figure.subplots()
+    _draw(axes, board)
+    axes.set_title(board.suite.title, loc="left", fontsize=10)
+    return figure
