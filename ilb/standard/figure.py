@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from ilb.display.style import look
 from ilb.display.text import visible
 from ilb.standard.statistics import profile
-from ilb.standard.tables import label
+from ilb.standard.tables import OTHER_TRIALS, SEES, label
 
 if TYPE_CHECKING:
     from ilb.standard.leaderboard import Leaderboard
@@ -39,7 +39,8 @@ def _draw(axes: Axes, board: "Leaderboard") -> None:
     # The score is the mean of each curve's ratios between these lines.
     axes.set_yticks(np.linspace(0, 1, 5))
     axes.grid(axis="y", color="0.9")
-    names = [visible(label(standing, "ours")).replace("$", r"\$") for standing in board.standings]
+    labels = (label(s, "ours") + ", not ranked" * bool(s.unranked) for s in board.standings)
+    names = [visible(name).replace("$", r"\$") for name in labels]
     axes.legend(
         lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8, handlelength=3
     )
@@ -50,4 +51,9 @@ def profile_figure(board: "Leaderboard") -> Figure:
     axes = figure.subplots()
     _draw(axes, board)
     axes.set_title(board.suite.title, loc="left", fontsize=10)
+    marks = {
+        f"{SEES} sees more than the others": any(standing.entrant.sees for standing in board.standings),
+        f"{OTHER_TRIALS} ran on other trials": any(standing.other_trials for standing in board.standings),
+    }
+    axes.set_title("   ".join(mark for mark, used in marks.items() if used), loc="right", fontsize=7)
     return figure
