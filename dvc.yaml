@@ -20,10 +20,34 @@ vars:
       oracle: *pac
       reveal: { <<: *inverse, also: ilb/pac }
 stages:
+  # One `ilb run`, for `dvc exp run run -S KEY=VALUE`. docs/dvc.md is its guide.
+  run:
+    cmd: scripts/python -m ilb run --from params.yaml --export run
+    params:
+      - params.yaml:
+    deps:
+      - conf
+      - ilb/__init__.py
+      - ilb/bench
+      - ilb/cli/run.py
+      - ilb/errors.py
+      - ilb/inverse
+      - ilb/io
+      - ilb/numerics
+      - ilb/pac
+      - ilb/plugins
+      - benchmarks/parts
+      - requirements.lock
+    outs:
+      - run/trials.csv: { cache: false }
+    metrics:
+      - run/metrics.json: { cache: false }
+    plots:
+      - run/curves: { cache: false, x: rounds }
   trials:
     foreach: ${studies}
     do:
-      cmd: scripts/python -m benchmarks.trials --offline ${key}
+      cmd: scripts/python -m benchmarks.trials --pipeline ${key}
       params:
         - conf/experiment/${key}.yaml:
       deps:
@@ -48,6 +72,7 @@ stages:
         - ilb/plugins
         - ilb/bench/api.py
         - ilb/bench/jobs.py
+        - ilb/bench/passwords.py
         - ilb/bench/plan
         - ilb/bench/query.py
         - ilb/bench/run
@@ -58,12 +83,14 @@ stages:
         - requirements.lock
       outs:
         - results/${key}/study.csv: { cache: false }
+        # Git holds this in place of the trials, as `dvc repro --dry` needs every dependency to exist.
+        - benchmarks/${key}/study.sha256: { cache: false, persist: true }
   analysis:
     foreach: ${studies}
     do:
-      cmd: scripts/python -m benchmarks --offline ${key}
+      cmd: scripts/python -m benchmarks --pipeline ${key}
       deps:
-        - results/${key}/study.csv
+        - benchmarks/${key}/study.sha256
         - benchmarks/${key}/analysis.py
         - benchmarks/__main__.py
         - benchmarks/common

@@ -58,17 +58,21 @@ def main(argv: Sequence[str], stage: Callable[[str, Sequence[str]], ilb.Results]
     parser = argparse.ArgumentParser(description=about)
     parser.add_argument("name", choices=names())
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
-    parser.add_argument("--offline", action="store_true", help="skip a study whose data is not here")
+    parser.add_argument("--pipeline", action="store_true", help="as a DVC stage, which downloads nothing")
     arguments = parser.parse_intermixed_args(argv)
     try:
-        if arguments.offline and (inputs := inputs_of(arguments.name)) and (absent := inputs.absent()):
-            print(f"{arguments.name}: not run, and its tracked results are as they were: {absent}")
+        folder, messages, code = Path("results", arguments.name), [], 0
+        if arguments.pipeline and (inputs := inputs_of(arguments.name)) and (absent := inputs.absent()):
+            messages = [f"not run, and its tracked results are as they were: {absent}"]
             # DVC wants its outputs, and their being empty records that nothing was computed.
-            Path("results", arguments.name).mkdir(parents=True, exist_ok=True)
-            Path("results", arguments.name, "study.csv" if stage is run else "trials.csv").write_text("")
-            return 0
-        results = stage(arguments.name, arguments.overrides)
-        messages, code = [*results.warnings, *results.problems], 1 if results.problems else 0
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / ("study.csv" if stage is run else "trials.csv")).write_text("")
+        else:
+            results = stage(arguments.name, arguments.overrides)
+            messages, code = [*results.warnings, *results.problems], 1 if results.problems else 0
+        if arguments.pipeline and stage is run and not code:
+            digest = hashlib.sha256((folder / "study.csv").read_bytes()).hexdigest()
+            Path("benchmarks", arguments.name, "study.sha256").write_text(digest + "\n")
     except (ilb.InputError, OSError) as error:
         messages, code = [str(error)], 2
     except KeyboardInterrupt:

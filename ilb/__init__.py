@@ -3,10 +3,18 @@
 The names below are the whole public API, with `ilb.testing`. They load on first use.
 """
 
+import os
 from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
+
+# Numba refuses to load a cached kernel unless it can write beside its source, or in the user's home.
+if not any(os.access(place, os.W_OK) for place in (*__path__, os.path.expanduser("~"))):  # noqa: PTH111
+    import tempfile
+
+    _KERNELS = tempfile.TemporaryDirectory(prefix="ilb-kernels-")
+    os.environ.setdefault("NUMBA_CACHE_DIR", _KERNELS.name)
 
 _HOMES = {
     "InputError": "ilb.errors",

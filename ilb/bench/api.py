@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ilb.bench import suite
-from ilb.bench.plan.compose import PRIMARY, plan, sweeper_config
+from ilb.bench.plan.compose import PRIMARY, callers_hydra_kept, plan, sweeper_config
 from ilb.bench.query import Results
 from ilb.errors import require
 from ilb.plugins.catalog import Catalog
@@ -47,16 +47,20 @@ def run(
     flags += ["--config-name", name] * (name != PRIMARY)
     multirun = multirun or "hydra.mode=MULTIRUN" in overrides
     command = command or shlex.join(["ilb", "run", *flags, *overrides])
-    if (config := sweeper_config(overrides, multirun, catalog, name)) is not None:
-        from ilb.bench.tuning import tune
+    with callers_hydra_kept():
+        if (config := sweeper_config(overrides, multirun, catalog, name)) is not None:
+            from ilb.bench.tuning import tune
 
-        return _warned(tune(config, overrides, catalog, name, command, views, verbose))
-    planned = plan(overrides, multirun, catalog, name)
-    return _warned(suite.run(planned, multirun, name, command, views, verbose))
+            return _warned(tune(config, overrides, catalog, name, command, views, verbose))
+        planned = plan(overrides, multirun, catalog, name)
+        return _warned(suite.run(planned, multirun, name, command, views, verbose))
 
 
-def load_results(folder: str | os.PathLike[str]) -> Results:
-    """All that was ever run with this `output`. It writes nothing."""
+def load_results(
+    folder: str | os.PathLike[str], config_dirs: Sequence[str | os.PathLike[str]] = ()
+) -> Results:
+    """All that was ever run with this `output`. It writes nothing. `config_dirs` are for `replay`."""
+    Catalog.open(config_dirs)
     return _warned(suite.load(Path(folder).expanduser().resolve()))
 
 

@@ -2,12 +2,13 @@
 
 import difflib
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ilb.bench.store.replay import Replay
+from ilb.bench.jobs import Job
+from ilb.bench.run.replay import Replay, replay_of
 from ilb.bench.store.results import MethodResult, Result, pooled, varying
 from ilb.bench.store.table import NO_VALUE, axis_names, axis_values, lines, setting_names, summary_rows
 from ilb.errors import InputError, require
@@ -27,8 +28,8 @@ class Results:
     problems: Sequence[str] = ()
     # Damage that was found in the store, and results of older versions.
     warnings: Sequence[str] = ()
-    # By configuration.
-    _replays: Mapping[str, Callable[[int], Replay]] = field(default_factory=dict)
+    # This invocation's, by configuration.
+    _jobs: Mapping[str, Job] = field(default_factory=dict)
     # After a sweeper's search, which point won and how it did.
     tuned: str = ""
 
@@ -110,15 +111,10 @@ class Results:
             "replay needs one choice of each method's settings; "
             f"choose with where(), by {', '.join(setting_names(results)).replace('.', '__')}",
         )
-        require(
-            results[0].id in self._replays,
-            "a replay needs the run's code and data: call ilb.run with the same overrides, "
-            "which computes nothing that is stored",
-        )
         numbers = {entry.trial for entry in results[0].entries}
         require(trial in numbers, f"trial must be from 0 to {max(numbers)}, not {trial!r}")
         # The seeds hash the number's spelling, so 1.0 or a NumPy integer must become 1.
-        return self._replays[results[0].id](int(trial)).using(results[0])
+        return replay_of(results[0], int(trial), self._jobs.get(results[0].id))
 
     def _names(self) -> list[str]:
         return [*axis_names(self._configurations), *setting_names(self._configurations)]

@@ -1,33 +1,29 @@
 """One invocation of the suite, from checked jobs to its views."""
 
-import math
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from hydra.core.utils import JobReturn
 
-from ilb.bench.jobs import Job, worker_count
+from ilb.bench.jobs import worker_count
+from ilb.bench.passwords import masked
 from ilb.bench.plan.compose import Plan
 from ilb.bench.plan.memory import check_jobs
 from ilb.bench.query import Results
 from ilb.bench.run.executors import check_backend
 from ilb.bench.run.lifecycle import Lifecycle
 from ilb.bench.run.runner import Runner, missing_units
-from ilb.bench.run.worker import Unit, set_up
+from ilb.bench.run.worker import Unit
 from ilb.bench.store.contents import read_contents
 from ilb.bench.store.objective import objective_of, parts
 from ilb.bench.store.provenance import provenance
-from ilb.bench.store.replay import Replay
 from ilb.bench.store.results import Result
 from ilb.bench.store.store import Entry, Store
 from ilb.bench.store.sweeps import idle_axes
-from ilb.bench.store.versions import declare, result_keys
-from ilb.errors import InputError, require
+from ilb.bench.store.versions import declare, result_key, result_keys
+from ilb.errors import require
 from ilb.io.atomic import write_atomically
 
 # The views are imported where they are used, so that a run without them does not depend on their code.
@@ -43,15 +39,15 @@ def run(plan: Plan, multirun: bool, name: str, command: str, views: bool, verbos
 
 
 def run_jobs(
-    plan: Plan, lifecycle: Lifecycle, command: str, views: bool, verbose: bool, worst: float = math.inf
+    plan: Plan, lifecycle: Lifecycle, command: str, views: bool, verbose: bool, maximize: bool | None = None
 ) -> tuple[Results, list[JobReturn]]:
-    """Also each job's objective, in which a failed trial counts as the `worst`."""
+    """Also each job's objective, in which a failed trial counts as the worst. See `objective_of`."""
     options, store = plan.options, Store(plan.options.output)
     check_backend(options)
     check_jobs(plan.jobs, options, local=options.address is None and plan.launcher is None)
     for job in plan.jobs:
         parts(job, options.objective)
-    _check_output(store)
+    store.require_writable()
     folders = lifecycle.start_jobs(plan, saved=views)
     declare(store, plan.jobs)
     units = missing_units(plan.jobs, store, options.recompute)
@@ -66,7 +62,9 @@ def run_jobs(
         print(f"{len(wanted) - left} of {len(wanted)} results are stored; computing {left}.", file=sys.stderr)
     warnings = [f"{path} was damaged, and was computed again" for path in sorted(store.damaged)]
 
-    problems = _compute(plan, folders, Runner(options, provenance(command)), units, verbose) if units else []
+    problems = (
+        _compute(plan, folders, Runner(options, provenance(masked(command))), units, verbose) if units else []
+    )
     contents = read_contents(store)
     results = contents.of(plan.jobs)
     workers, keys = min(worker_count(options.n_jobs), os.cpu_count() or 1), {key for _, key, _ in wanted}
@@ -75,24 +73,21 @@ def run_jobs(
         from ilb.bench.views.publish import publish
 
         untracked = publish(store, contents, workers, keys, options.tags)
-    if failed := _failed(results):
-        problems.append(
-            f"{len(failed)} result(s) failed; the same command tries them again. {_first(failed)}"
-        )
-        if failed[0].traceback:
-            write_atomically(options.output / "traceback.txt", failed[0].traceback)
-            problems.append(f"its traceback is in {options.output / 'traceback.txt'}")
+    problems += _failures(store, results, units)
     if absent := len(wanted) - sum(len(result.entries) for result in results):
         problems.append(f"{absent} result(s) are missing; the same command computes them")
-    replays = {job.id: partial(Replay, job, set_up=_world) for job in plan.jobs}
+    jobs = {job.id: job for job in plan.jobs}
     warnings += _damage(store) + contents.notes + idle_axes(results)
-    values = [objective_of(job, options.objective, results, worst) for job in plan.jobs]
+    values = [objective_of(job, options.objective, results, maximize) for job in plan.jobs]
     returns = lifecycle.end_jobs(plan, folders, values)
-    return Results(options.output, results, problems + untracked, warnings, replays), returns
+    return Results(options.output, results, problems + untracked, warnings, jobs), returns
 
 
-def load(output: Path, rebuild: bool = False) -> Results:
-    """All of a folder's results. `rebuild` writes their views, whose problems are then the only ones."""
+def load(output: Path, rebuild: bool = False, merged: Sequence[Path] = ()) -> Results:
+    """All of a folder's results. `rebuild` writes their views, whose problems are then the only ones.
+
+    `merged` are the folders that were merged into it, whose notes in MLflow it takes over.
+    """
     store = Store(output)
     require(store.folder.is_dir(), f"{output} is not a results folder: it has no store/")
     contents = read_contents(store)
@@ -100,7 +95,8 @@ def load(output: Path, rebuild: bool = False) -> Results:
     if rebuild:
         from ilb.bench.views.publish import publish
 
-        problems = publish(store, contents, worker_count(-1), afresh=True)
+        store.require_writable()
+        problems = publish(store, contents, worker_count(-1), merged=merged, afresh=True)
     else:
         failed = _failed(contents.results)
         problems = [f"{len(failed)} result(s) failed. {_first(failed)}"] if failed else []
@@ -119,8 +115,21 @@ def _compute(
     return []
 
 
-def _world(job: Job, trial: int) -> Any:
-    return set_up(Unit(job, trial, ()))
+def _failures(store: Store, results: Sequence[Result], units: Sequence[Unit]) -> list[str]:
+    tried = (store.path(u.job.id, m, u.trial, result_key(u.job, m)) for u in units for m in u.methods)
+    failed, set_aside = _failed(results), store.take_set_aside(tried)
+    problems = [
+        f"{len(entries)} result(s) failed{remedy}. {_first(entries)}"
+        for entries, remedy in (
+            (failed, "; the same command tries them again"),
+            (set_aside, " when computed again, so their earlier results are kept"),
+        )
+        if entries
+    ]
+    if traceback := next((entry.traceback for entry in (*failed, *set_aside)), None):
+        write_atomically(store.output / "traceback.txt", traceback)
+        problems.append(f"its traceback is in {store.output / 'traceback.txt'}")
+    return problems
 
 
 def _failed(results: Sequence[Result]) -> list[Entry]:
@@ -136,11 +145,3 @@ def _damage(store: Store) -> list[str]:
         f"{path} is damaged and was left out; rerun its command, or delete it"
         for path in sorted(store.damaged)
     ]
-
-
-def _check_output(store: Store) -> None:
-    try:
-        store.folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=store.folder).close()
-    except OSError as error:
-        raise InputError(f"output={store.output}: cannot write there: {error.strerror}") from error

@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
     output = arguments.output.expanduser().resolve() if arguments.output else folders[0]
     for message in merge(folders, output) if arguments.output else ():
         complain(message)
-    return show(load(output, rebuild=True))
+    return show(load(output, rebuild=True, merged=[folder for folder in folders if folder != output]))
 
 
 def show(results: "Results") -> int:

@@ -5,6 +5,7 @@ import signal
 import sys
 import warnings
 from argparse import Namespace
+from pathlib import Path
 
 from ilb.cli.arguments import overrides_parser
 from ilb.errors import require
@@ -43,17 +44,36 @@ def main(argv: list[str]) -> int:
         metavar="NAME",
         help="start from NAME.yaml in a --config-dir",
     )
+    parser.add_argument(
+        "--from",
+        dest="source",
+        metavar="FILE",
+        type=Path,
+        help="start from a composed config: a job's .hydra/config.yaml, or params.yaml",
+    )
+    parser.add_argument(
+        "--export",
+        metavar="DIR",
+        type=Path,
+        help="also write this run's own trials.csv, metrics.json and curves/ there",
+    )
     arguments = parser.parse_intermixed_args(argv)
     require(
         arguments.cfg or not (arguments.resolve or arguments.package), "--resolve and --package need --cfg"
     )
 
+    from ilb.plugins.catalog import Catalog
+
+    name = arguments.config_name.removesuffix(".yaml")
+    if arguments.source:
+        from ilb.bench.plan.restore import overrides_from
+
+        catalog = Catalog.open(arguments.config_dir)
+        arguments.overrides = overrides_from(arguments.source, arguments.overrides, catalog, name)
     if arguments.cfg or arguments.info:
         from ilb.bench.plan.show import configurations, info
-        from ilb.plugins.catalog import Catalog
 
-        catalog, name = Catalog.open(arguments.config_dir), arguments.config_name.removesuffix(".yaml")
-        given = arguments.overrides, arguments.multirun, catalog, name
+        given = arguments.overrides, arguments.multirun, Catalog.open(arguments.config_dir), name
         if arguments.info:
             info(*given, arguments.info)
         else:
@@ -65,14 +85,17 @@ def main(argv: list[str]) -> int:
 
 def _run(arguments: Namespace, argv: list[str]) -> int:
     from ilb.bench import api
+    from ilb.bench.passwords import masked
+    from ilb.bench.views.export import export
     from ilb.cli.report import show
 
     # A cluster ends a job with SIGTERM, which deserves the same orderly stop as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # `show` words them for the terminal.
     warnings.simplefilter("ignore", api.ResultsWarning)
-    command = shlex.join(["ilb", "run", *argv])
-    resume = shlex.join(["ilb", "run", *(word for word in argv if not word.startswith("recompute="))])
+    # The file may change, so the stored command then spells out what it held.
+    command = None if arguments.source else shlex.join(["ilb", "run", *argv])
+    resume = masked(shlex.join(["ilb", "run", *(word for word in argv if not word.startswith("recompute="))]))
     try:
         results = api.run(
             arguments.overrides,
@@ -82,6 +105,8 @@ def _run(arguments: Namespace, argv: list[str]) -> int:
             command=command,
             config_name=arguments.config_name,
         )
+        if arguments.export:
+            export(results._configurations, arguments.export)
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         print(f"\nilb: interrupted. Finished trials are stored. To resume:\n  {resume}", file=sys.stderr)

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import http.client
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -14,6 +13,7 @@ import time
 import webbrowser
 from pathlib import Path
 
+from ilb.bench.passwords import masked
 from ilb.bench.views.mlflow.database import QUIET, Database, quietly
 from ilb.errors import InputError, require
 
@@ -34,9 +34,8 @@ def main(argv: list[str]) -> int:
     database = Database.of(folder)
     if database.uri.startswith(("http:", "https:")):
         print(f"MLFLOW_TRACKING_URI names a server, so the runs are at {database.place}")
-        server_address = re.sub(r"//.*@", "//", database.uri).rstrip("/")
         for name, table in _tables(database, folder).items():
-            print(f"{name}: {server_address}/{table}")
+            print(f"{name}: {database.place.rstrip('/')}/{table}")
         return 0
     tables = _tables(database, folder)
     port = _free_port(arguments.port)
@@ -44,11 +43,12 @@ def main(argv: list[str]) -> int:
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(
             [
-                *(sys.executable, "-m", "mlflow", "server", "--backend-store-uri", database.uri),
+                *(sys.executable, "-m", "mlflow", "server"),
                 *("--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"),
                 *(("--default-artifact-root", database.artifacts.as_uri()) if database.artifacts else ()),
             ],
-            env=os.environ | QUIET | LEAN,
+            # Not an argument, as other users can read those, and it may hold a password.
+            env=os.environ | QUIET | LEAN | {"MLFLOW_BACKEND_STORE_URI": database.uri},
             stdout=log,
             stderr=log,
         )
@@ -62,7 +62,8 @@ def main(argv: list[str]) -> int:
             _stop(server.pid)
             return 0
         log.seek(0)
-        print("ilb: the MLflow server stopped:", *log.read().splitlines()[-3:], sep="\n  ", file=sys.stderr)
+        last = masked(log.read(), database.uri).splitlines()[-3:]
+        print("ilb: the MLflow server stopped:", *last, sep="\n  ", file=sys.stderr)
         return 1
 
 
@@ -86,7 +87,7 @@ def _tables(database: Database, folder: Path) -> dict[str, str]:
             database.relocate(marker.read_text())
             return runs_tables(client, marker.read_text())
     except Exception as error:
-        raise InputError(f"MLflow at {database.place}: {database.explain(error)}") from error
+        raise InputError(f"MLflow at {database.place}: {database.explain(error)}") from None
 
 
 def _free_port(wanted: int | None) -> int:

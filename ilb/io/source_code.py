@@ -1,4 +1,4 @@
-"""Hashes of Python code, for the keys of stored results. Comments, docstrings and layout play no part."""
+"""Hashes of code and files, for the keys of stored results. Comments, docstrings and layout play no part."""
 
 import ast
 import hashlib
@@ -7,14 +7,27 @@ import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib import import_module
+from importlib import import_module, metadata
 from importlib.util import find_spec
 from pathlib import Path
 
 import ilb
+from ilb.io.cache import sha256_of
 
 _ILB_ROOT = Path(ilb.__file__).resolve().parents[1]
 _LIBRARIES = [Path(sysconfig.get_path(kind)).resolve() for kind in ("purelib", "platlib", "stdlib")]
+# Packages that do no arithmetic, so that upgrading them outdates nothing.
+_PLUMBING = (
+    "ilb",
+    "cloudpickle",
+    "filelock",
+    "joblib",
+    "omegaconf",
+    "pooch",
+    "pydantic",
+    "threadpoolctl",
+    "tqdm",
+)
 
 
 @cache
@@ -22,6 +35,35 @@ def code_hash(module: str) -> str:
     """Of the module and all that it imports of its own package, of ilb and of the user's files."""
     hashes = sorted(_read(path)[0] for path in source_files(module))
     return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
+
+
+@cache
+def file_hash(path: str) -> str:
+    """Empty if the text names no file."""
+    with suppress(OSError, RuntimeError):
+        if (file := Path(path).expanduser()).is_file():
+            return sha256_of(file)[:16]
+    return ""
+
+
+@cache
+def package_versions(module: str) -> dict[str, str]:
+    """Of the installed packages that the files of `code_hash` import."""
+    imports = {name for path in source_files(module) for level, name in _read(path)[1] if not level}
+    names = {name.partition(".")[0] for name in (module, *imports)}.difference(
+        sys.stdlib_module_names, _PLUMBING
+    )
+    return {name: version for name in sorted(names) if (version := _version(name))}
+
+
+@cache
+def _version(package: str) -> str:
+    if _own_root(package, Path()):
+        return ""
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version("scikit-learn" if package == "sklearn" else package)
+    # This reads every installed package's list of files, so it comes last.
+    return " ".join(map(metadata.version, metadata.packages_distributions().get(package, ())))
 
 
 def syntax_hash(tree: ast.AST) -> str:
@@ -53,7 +95,7 @@ def _children(parent: ast.AST, field: object) -> list[object]:
 
 def reread_sources() -> None:
     """A notebook's next workers load the files as they are now, so their hashes must follow."""
-    for cached in (code_hash, _imported, _read):
+    for cached in (code_hash, file_hash, package_versions, _version, _imported, _read):
         cached.cache_clear()
 
 

@@ -71,17 +71,20 @@ class Catalog:
 
     def read(self, group: str, name: str) -> dict[str, Any]:
         """The file's keys, with interpolations left as they are."""
-        path = self.find(group, name)
-        try:
-            node = OmegaConf.load(path)
-        except Exception as error:
-            raise InputError(f"{path}: {describe(error)}") from error
-        require(isinstance(node, DictConfig), f"{path} must hold keys and values")
-        return {str(key): value for key, value in dict(OmegaConf.to_container(node)).items()}  # type: ignore[arg-type]
+        return read_yaml(self.find(group, name))
 
     def of_task(self, group: str, task: str) -> dict[str, dict[str, Any]]:
         nodes = {name: self.read(group, name) for name in self.files(group)}
         return {name: node for name, node in nodes.items() if node.get("task", "inverse") == task}
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        node = OmegaConf.load(path)
+    except Exception as error:
+        raise InputError(f"{path}: {describe(error)}") from error
+    require(isinstance(node, DictConfig), f"{path} must hold keys and values")
+    return {str(key): value for key, value in dict(OmegaConf.to_container(node)).items()}  # type: ignore[arg-type]
 
 
 def require_task(kind: str, name: str, node: dict[str, Any], task: str) -> None:

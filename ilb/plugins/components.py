@@ -71,7 +71,7 @@ class Component:
                 f"unknown key {key}; {self.name} takes {', '.join(parameters) or 'none'}",
             )
             if self._recursive and holds_target(value):
-                settings[setting] = self._replace_nested(key, value, lambda part: part.checked()._node())
+                settings[setting] = self._replace_nested(key, value, lambda part: part.checked().node())
             elif setting in parameters:
                 settings[setting] = _convert(key, value, parameters[setting].annotation)
         return replace(self, settings=settings)
@@ -106,7 +106,7 @@ class Component:
     def _recursive(self) -> bool:
         return self.settings.get(RECURSIVE, True)
 
-    def _node(self) -> dict[str, Any]:
+    def node(self) -> dict[str, Any]:
         return {"_target_": self.target, **({"_partial_": True} if self.partial else {}), **self.settings}
 
     def _replace_nested(self, key: str, value: Any, by: Callable[["Component"], Any]) -> Any:

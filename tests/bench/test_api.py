@@ -70,7 +70,6 @@ def test_a_replay_gives_the_stored_errors(results, errors):
         (lambda r: r.replay(), "one configuration, not 2; choose with where.., by d"),
         (lambda r: r.where(d=3).replay(3), "from 0 to 2, not 3"),
         (lambda r: r.where(d=3).replay().estimate("auto"), "unknown method 'auto'"),
-        (lambda r: ilb.load_results(r.folder).where(d=3).replay(), "call ilb.run"),
         (lambda r: ilb.load_results(r.folder / "figures"), "not a results folder"),
         (lambda r: ilb.run("d=8"), "a list of strings"),
     ],

@@ -4,10 +4,13 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 
 import pandas as pd
 import psutil
 import pytest
+
+import ilb
 
 
 def stored(folder):
@@ -102,6 +105,13 @@ def test_a_bad_method_costs_only_its_own_trial(options, reasons, shell, flaky):
     assert flaky.calls() == [1, 1]
 
 
+def test_a_death_in_a_shared_trial_costs_only_that_method(shell, flaky):
+    flaky.breaks(1)
+    shell(f"run -m {flaky.options} kappa=0,0.1 methods=[die,top_arm] trials=3 n_jobs=1", code=1)
+    failed = pd.read_csv(shell.folder / "results/trials.csv").query("status != 'ok'")
+    assert failed[["kappa", "trial", "method"]].to_numpy().tolist() == [[0, 1, "die"], [0.1, 1, "die"]]
+
+
 def test_four_sweeps_at_once_lose_nothing(shell, flaky, mlflow_runs):
     processes = [
         shell.start(f"run -m {flaky.options} methods=[top_arm] trials=3 n_jobs=1 seed=0,{n}") for n in "1234"
@@ -167,6 +177,16 @@ def test_ctrl_c_under_a_launcher_prints_no_traceback(launcher, shell, flaky, wai
     _, err = process.communicate(timeout=100)
     assert (process.returncode, "Traceback" in err, "To resume" in err) == (130, False, True), err
     wait_for(lambda: not alive(jobs))
+
+
+def test_kernels_load_where_neither_the_package_nor_the_home_can_be_written(shell):
+    package = os.path.dirname(ilb.__file__)  # noqa: PTH120
+    script = f'mount --bind -o ro "{package}" "{package}" || exit 77; exec "$@"'
+    words = ["unshare", "-rm", "sh", "-c", script, "sh", sys.executable, "-c", "import ilb; ilb.UCB"]
+    if subprocess.run([*words[:6], "true"], capture_output=True).returncode:
+        pytest.skip("this system does not let a user mount a folder")
+    unset = {name: v for name, v in os.environ.items() if name not in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
+    subprocess.run(words, env=unset | {"HOME": package}, cwd=shell.folder, check=True)
 
 
 def test_a_first_run_compiles_each_kernel_once_and_says_so(shell):

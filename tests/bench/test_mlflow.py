@@ -17,6 +17,7 @@ from ilb.bench.store.store import Entry, Store
 from ilb.bench.views.mlflow.client import connect
 from ilb.bench.views.mlflow.database import Database, sqlite_uri
 from ilb.bench.views.publish import publish as publish_views
+from ilb.cli import main
 
 pytestmark = pytest.mark.slow
 
@@ -76,6 +77,12 @@ def test_a_successor_gets_the_notes_and_an_unchanged_run_is_left_alone(tmp_path)
     client.set_tag(first, DESCRIPTION, "Figure 2")
     client.set_tag(first, "paper", "yes")
     client.update_run(first, name="a keeper")
+    for name in ("reference", "command"):
+        client.set_tag(first, name, "true")
+    for step in range(3):
+        client.log_metric(first, "regret", step, step=step)
+    client.log_param(first, "machine", "big")
+    client.log_text(first, "a note", "notes/a.txt")
     for name in [name for name in client.get_run(first).data.tags if name.startswith("ilb.")]:
         client.delete_tag(first, name)
 
@@ -93,11 +100,37 @@ def test_a_successor_gets_the_notes_and_an_unchanged_run_is_left_alone(tmp_path)
             "Figure 2",
             "yes",
         )
+        assert [new.data.tags["reference"], new.data.tags["command"]] == ["true", "true"]
+        assert sorted(point.value for point in client.get_metric_history(new.info.run_id, "regret")) == [
+            0,
+            1,
+            2,
+        ]
+        assert new.data.params["machine"] == "big"
+        assert Path(client.download_artifacts(new.info.run_id, "notes/a.txt", ".")).read_text() == "a note"
         then = client.get_run(old)
         assert then.data.tags["ilb.superseded_by"] == new.info.run_id != old
         assert then.data.tags[DESCRIPTION].startswith(f"**Superseded by [{new.info.run_id}]")
         assert (then.info.run_name, then.info.status) == ("superseded: a keeper", "KILLED")
     assert new.data.metrics["relative_error"] == 2.5
+
+
+def test_merged_folders_keep_the_notes_of_both(tmp_path):
+    for name, trials in (("a", 2), ("b", 3)):
+        add(tmp_path / name, trials=trials)
+        publish(tmp_path / name)
+        client = opened(tmp_path / name)
+        [number] = (run.info.run_id for run in runs(client))
+        client.set_tag(number, DESCRIPTION, f"from {name}")
+        client.log_metric(number, f"only_{name}", 1)
+        client.log_text(number, name, "same.txt")
+    for _ in range(2):
+        assert (
+            main(["report", *(str(tmp_path / name) for name in "ab"), "--output", str(tmp_path / "c")]) == 0
+        )
+    [run] = runs(opened(tmp_path / "c"))
+    assert run.data.tags[DESCRIPTION] == "from a\n\nfrom b" and {"only_a", "only_b"} <= set(run.data.metrics)
+    assert {path.read_text() for path in (tmp_path / "c").rglob("same.txt")} == {"a", "b"}
 
 
 def test_notes_wait_for_a_result_that_is_not_yet_up_to_date(tmp_path):

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -10,12 +11,16 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from benchmarks import configs
 from benchmarks.trials import names
+from ilb.bench.plan.compose import plan
+from ilb.bench.plan.restore import overrides_from
 from ilb.bench.store.store import Store
 from ilb.io.source_code import source_files
+from ilb.plugins.catalog import Catalog
 
 ROOT = Path(__file__).parents[2]
 # DVC calls a deprecated method of one of its own dependencies.
@@ -38,15 +43,15 @@ print(json.dumps([str(file) for file in files if file.is_relative_to(pathlib.Pat
 def repo(tmp_path, monkeypatch):
     dvc = pytest.importorskip("dvc.repo")
     clone = tmp_path / "a clone"
-    for folder in ("benchmarks", "conf", "ilb", "scripts"):
+    for folder in ("benchmarks", "conf", "hydra_plugins", "ilb", "scripts", ".dvc/hydra"):
         shutil.copytree(ROOT / folder, clone / folder, ignore=shutil.ignore_patterns("results", "data"))
-    (clone / ".dvc").mkdir()
     for file in (
         ".dvc/config",
         ".dvc/.gitignore",
         ".dvcignore",
         ".gitignore",
         "dvc.yaml",
+        "params.yaml",
         "requirements.lock",
     ):
         shutil.copy(ROOT / file, clone / file)
@@ -72,7 +77,8 @@ def undeclared(repo, stage, files):
 def test_every_study_has_two_stages_and_the_pages_come_after_all(repo):
     stages = {stage.name: stage for stage in repo.index.stages}
     studies = {f"{kind}@{name}" for name in names() for kind in ("trials", "analysis")}
-    assert set(stages) == studies | {"pages", "references@inverse", "references@pac", "leaderboard"}
+    assert set(stages) == studies | {"run", "pages", "references@inverse", "references@pac", "leaderboard"}
+    assert not list(repo.index.graph.successors(stages["run"]))
     shown = {stage.name for stage in repo.index.graph.successors(stages["pages"])}
     assert shown == {f"analysis@{name}" for name in names()}
     assert repo.config["core"]["analytics"] is repo.config["core"]["check_update"] is False
@@ -208,3 +214,35 @@ def test_the_ratings_are_kept_without_their_data_and_computed_with_it(repo):
     repo.reproduce("trials@ratings")
     assert "tiny.csv" in Path("results/ratings/study.csv").read_text()
     assert "analysis@ratings" in repo.status(["analysis@ratings"])
+
+
+def test_params_yaml_is_the_default_run():
+    [ours], [default] = (
+        plan(overrides_from(ROOT / "params.yaml", [], Catalog(), "config")).jobs,
+        plan([]).jobs,
+    )
+    assert (ours.axes, ours.methods, ours.trials) == (default.axes, default.methods, default.trials)
+
+
+@pytest.mark.slow
+def test_the_guide_leads_from_a_clone_to_two_experiments_compared(repo, monkeypatch):
+    def sh(text):
+        done = subprocess.run(["sh", "-ec", text], capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    Path("benchmarks/ratings/data").mkdir()
+    for name in names():
+        Path("benchmarks", name, "study.sha256").touch()
+    sh("git config user.name Ann; git config user.email ann@example.org; git add -A; git commit -qm clone")
+    assert len(repo.reproduce(dry=True)) == len(repo.index.stages)
+    printed = sh("".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/dvc.md").read_text("utf-8"), re.S)))
+    trials = pd.read_csv("run/trials.csv").query("final")
+    assert (set(trials.d), set(trials["instance.arms"]), len(trials)) == ({6}, {200}, 12)
+    errors = trials.pivot(index="trial", columns="method", values="relative_error")
+    ratio = json.loads(Path("run/metrics.json").read_text())["lp_time"]["ratio_to_guha"]
+    assert ratio == pytest.approx((errors.lp_time / errors.guha).median(), rel=1e-3)
+    assert re.search(rf"lp_time.ratio_to_guha +[\d.]+ +{ratio} ", printed)
+    page = Path("dvc_plots/index.html").read_text("utf-8")
+    assert all(word in page for word in ('"rev": "small"', '"rev": "large"', '"field": "relative_error"'))

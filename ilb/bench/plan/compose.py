@@ -1,9 +1,11 @@
 """From a command line to checked jobs, through Hydra. Every error here comes before any trial."""
 
+import logging
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy, deepcopy
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
@@ -16,8 +18,10 @@ from hydra._internal.core_plugins.file_config_source import FileConfigSource
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
@@ -90,7 +94,7 @@ def plan(
 
     A sweeper gives the points that it has `chosen` in place of overrides.
     """
-    composer = _Composer(catalog or Catalog.open(), name)
+    composer = Composer(catalog or Catalog.open(), name)
     with translated():
         if chosen is None:
             lines = expand(overrides, multirun, composer.catalog)
@@ -119,7 +123,7 @@ def sweeper_config(
     if name == PRIMARY and not any(key_of(text) in ("experiment", "hydra/sweeper") for text in fixed):
         return None
     with translated():
-        config = _Composer(catalog, name).compose(expand(fixed, False)[0], loose=True)
+        config = Composer(catalog, name).compose(expand(fixed, False)[0], loose=True)
     if is_basic(config, "sweeper"):
         return None
     require(multirun, "a sweeper leads a sweep; add -m")
@@ -150,6 +154,26 @@ class _UserFolder(FileConfigSource):
         return config_path.removesuffix(".yaml") != PRIMARY and super().is_config(config_path)
 
 
+@contextmanager
+def callers_hydra_kept() -> Iterator[None]:
+    """Hydra and its plug-ins keep their state in the process, which may be the user's own Hydra app."""
+    Plugins.instance()
+    kinds = (version.VersionBase, HydraConfig, JobRuntime, ConfigStore)
+    states = [(kind(), copy(vars(kind()))) for kind in kinds]
+    # Hydra would merge the app's stored configs into those of ilb's that have their names.
+    ConfigStore().repo = {"hydra": ConfigStore().repo["hydra"]}
+    JobRuntime().conf = deepcopy(JobRuntime().conf)
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        for holder, state in states:
+            vars(holder).update(state)
+        root.handlers = handlers
+        root.setLevel(level)
+
+
 def open_hydra(catalog: Catalog, name: str = PRIMARY) -> Hydra:
     """One that is not the process's global Hydra, and that looks in the user's folders first."""
     own = "/" not in name and any((folder / f"{name}.yaml").is_file() for folder in catalog.folders)
@@ -163,7 +187,7 @@ def open_hydra(catalog: Catalog, name: str = PRIMARY) -> Hydra:
     return Hydra("ilb", ConfigLoaderImpl(path))
 
 
-class _Composer:
+class Composer:
     def __init__(self, catalog: Catalog, name: str) -> None:
         self.catalog, self.name, self.hydra = catalog, name, open_hydra(catalog, name)
         self.sources: dict[str, Any] = {}
@@ -204,7 +228,7 @@ class _Composer:
     def job(self, composed: DictConfig, overrides: list[str]) -> tuple[Job, Options]:
         choices = composed.hydra.runtime.choices
         task = get_task(choices["task"])
-        raw = _container(composed, resolve=False)
+        raw = container(composed, resolve=False)
         del raw["hydra"]
         nodes = {key for key, field in task.schema.model_fields.items() if field.annotation == Node}
         config = task.schema.of({key: raw[key] if key in nodes else _resolved(composed, key) for key in raw})
@@ -301,7 +325,7 @@ def _is_method_key(key: str) -> bool:
 
 def _resolved(config: DictConfig, key: str) -> Any:
     value = config[key]
-    return _container(value, resolve=True) if OmegaConf.is_config(value) else value
+    return container(value, resolve=True) if OmegaConf.is_config(value) else value
 
 
 def _overridden(key: str, node: Any, change: Any) -> Any:
@@ -315,10 +339,10 @@ def _overridden(key: str, node: Any, change: Any) -> Any:
 def _component(key: str, name: str, node: dict[str, Any], config: SuiteConfig) -> Component:
     root = OmegaConf.create(config.axes() | {"seed": config.seed, "instance": config.instance})
     OmegaConf.update(root, key, node, merge=False)
-    return Component.from_node(key, name, _container(OmegaConf.select(root, key), resolve=True)).checked()
+    return Component.from_node(key, name, container(OmegaConf.select(root, key), resolve=True)).checked()
 
 
-def _container(config: DictConfig, resolve: bool) -> dict[str, Any]:
+def container(config: DictConfig, resolve: bool) -> dict[str, Any]:
     return cast(dict[str, Any], OmegaConf.to_container(config, resolve=resolve, throw_on_missing=resolve))
 
 

@@ -20,7 +20,7 @@ from ilb.bench.jobs import Job, Options, digest
 from ilb.bench.run.executors import Backend, deaf_to_interrupts
 from ilb.bench.tasks import get_task
 from ilb.errors import InputError, require
-from ilb.io.source_code import code_hash, is_installed, source_files
+from ilb.io.source_code import code_hash, is_installed, package_versions, source_files
 
 
 @contextmanager
@@ -96,7 +96,10 @@ def _send_code(client: Any, jobs: Sequence[Job]) -> None:
     except ImportError as error:
         raise InputError(f"the Dask workers need this version of ilb installed: {error}") from error
     for worker, hashes in theirs.items():
-        require(hashes == _hashes(built_in), f"the Dask worker {worker} runs other ilb code than this driver")
+        require(
+            hashes == _hashes(built_in),
+            f"the Dask worker {worker} has other ilb code or packages than this driver",
+        )
 
     own = sorted(modules.difference(built_in))
     # A nested target may be a library's, such as scikit-learn's, which cannot run from its .py files alone.
@@ -124,7 +127,7 @@ def _send_code(client: Any, jobs: Sequence[Job]) -> None:
 
 
 def _hashes(modules: list[str]) -> list[str]:
-    return [code_hash(module) for module in modules]
+    return [digest([code_hash(module), package_versions(module)]) for module in modules]
 
 
 def _forget(packages: list[str]) -> None:

@@ -72,10 +72,16 @@ def launch(plan: Plan, folders: Sequence[Path], runner: Runner, units: Sequence[
         # The job's own config only numbers its batch. The true one is in its folder already.
         config.hydra.overrides.hydra = [f"hydra.sweep.dir={quoted(root)}", "hydra.output_subdir=null"]
         config.hydra.overrides.task, config.hydra.job.config_name = [], PRIMARY
-    variables = {name: os.environ[name] for name in config.hydra.job.env_copy} | dict(
-        config.hydra.job.env_set
-    )
-    shared = [f"++hydra.job.env_set.{name}={quoted(str(value))}" for name, value in variables.items()]
+        variables = {name: os.environ[name] for name in config.hydra.job.env_copy} | dict(
+            config.hydra.job.env_set
+        )
+        config.hydra.job.env_copy, config.hydra.job.env_set = [], {}
+    # Launchers write these to files. Only the driver talks to MLflow, so jobs need none of its passwords.
+    shared = [
+        f"++hydra.job.env_set.{name}={quoted(str(value))}"
+        for name, value in variables.items()
+        if not name.startswith("MLFLOW_")
+    ]
     jobs = [
         [f"+batch={number}", f"hydra.sweep.subdir={quoted(os.path.relpath(places[job], root))}", *shared]
         for number, job in enumerate(by_job)

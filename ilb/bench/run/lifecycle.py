@@ -8,7 +8,9 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.utils import JobReturn, JobStatus
 from omegaconf import DictConfig, OmegaConf
 
+from ilb.bench.passwords import masked
 from ilb.bench.plan.compose import Plan, Point, translated
+from ilb.bench.plan.restore import saved_config
 from ilb.bench.plan.settings import raw
 from ilb.errors import InputError
 from ilb.io.atomic import write_atomically
@@ -80,11 +82,10 @@ class Lifecycle:
 
 
 def _save(point: Point, folder: Path) -> None:
-    config = OmegaConf.masked_copy(point.config, [key for key in map(str, point.config) if key != "hydra"])
     files = {
-        "config": config,
-        "overrides": point.overrides,
-        "hydra": OmegaConf.masked_copy(point.config, "hydra"),
+        "config": OmegaConf.to_yaml(saved_config(point)),
+        "overrides": masked(OmegaConf.to_yaml(point.overrides)),
+        "hydra": masked(OmegaConf.to_yaml(OmegaConf.masked_copy(point.config, "hydra"))),
     }
-    for name, content in files.items():
-        write_atomically(folder / f"{name}.yaml", OmegaConf.to_yaml(content), durable=False)
+    for name, text in files.items():
+        write_atomically(folder / f"{name}.yaml", text, durable=False)

@@ -1,9 +1,10 @@
 """Runs the trials that the store lacks, and stores each as it finishes."""
 
+import math
 import os
 import sys
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -48,18 +49,18 @@ class Runner:
         shown, pause = progress and not self.options.debug, 0.1 if sys.stderr.isatty() else 10
         work = partial(_numbered, self.options.time_limit, os.getpid() if shown else None)
         # A dead worker takes with it all that were handed out and are not stored.
-        handed_out: dict[int, Unit] = {}
-        waiting = deque(enumerate(units))
+        handed_out: dict[int, Sequence[Unit]] = {}
+        waiting = deque(enumerate(_sharing(units, worker_count(self.options.n_jobs))))
 
-        def hand_out() -> Iterator[tuple[int, Unit]]:
+        def hand_out() -> Iterator[tuple[int, Sequence[Unit]]]:
             while waiting:
-                number, unit = waiting.popleft()
-                handed_out[number] = unit
-                yield number, unit
+                number, group = waiting.popleft()
+                handed_out[number] = group
+                yield number, group
 
-        def finish(result: tuple[int, dict[str, Outcome]]) -> None:
+        def finish(result: tuple[int, list[dict[str, Outcome]]]) -> None:
             self._store(handed_out.pop(result[0]), result[1])
-            bar.update()
+            bar.update(len(result[1]))
 
         with (
             self._backend(units) as backend,
@@ -68,8 +69,8 @@ class Runner:
             while waiting:
                 with suppress(BrokenExecutor):
                     backend(work, hand_out(), finish)
-                for number in list(handed_out):
-                    self._alone(backend, handed_out.pop(number))
+                for unit in [unit for number in list(handed_out) for unit in handed_out.pop(number)]:
+                    self._alone(backend, unit)
                     bar.update()
 
     def _backend(self, units: Sequence[Unit]) -> AbstractContextManager[Backend]:
@@ -86,7 +87,7 @@ class Runner:
         """Run a suspect with nothing beside it, and then its methods singly, to find the one at fault."""
         started, limit = time.monotonic(), self.options.time_limit
         try:
-            backend(partial(execute, time_limit=limit), [unit], partial(self._store, unit))
+            backend(partial(execute, time_limit=limit), [[unit]], partial(self._store, [unit]))
         except BrokenExecutor:
             if len(unit.methods) > 1:
                 for method in unit.methods:
@@ -95,13 +96,23 @@ class Runner:
             reason = "its worker process died (a crash, or out of memory)"
             if limit is not None and time.monotonic() - started >= limit + GRACE:
                 reason = overran(limit)
-            self._store(unit, {unit.methods[0]: Outcome.failure(reason)})
+            self._store([unit], [{unit.methods[0]: Outcome.failure(reason)}])
 
-    def _store(self, unit: Unit, outcomes: dict[str, Outcome]) -> None:
-        for method, outcome in outcomes.items():
-            facts = outcome.rows, self.provenance, outcome.seconds, outcome.traceback
-            Store(self.options.output).write(new_entry(unit.job, method, unit.trial, *facts))
+    def _store(self, units: Sequence[Unit], results: Sequence[dict[str, Outcome]]) -> None:
+        for unit, outcomes in zip(units, results, strict=True):
+            for method, outcome in outcomes.items():
+                facts = outcome.rows, self.provenance, outcome.seconds, outcome.traceback
+                Store(self.options.output).write(new_entry(unit.job, method, unit.trial, *facts))
 
 
-def _numbered(limit: float | None, verbose: int | None, item: tuple[int, Unit]) -> tuple[int, Any]:
+def _sharing(units: Sequence[Unit], workers: int) -> list[list[Unit]]:
+    """In groups whose log is played once, unless that would leave workers idle."""
+    groups = defaultdict(list)
+    for unit in units:
+        groups[unit.world_key].append(unit)
+    pieces = math.ceil(workers / len(groups))
+    return [group[start::pieces] for group in groups.values() for start in range(min(pieces, len(group)))]
+
+
+def _numbered(limit: float | None, verbose: int | None, item: tuple[int, Sequence[Unit]]) -> tuple[int, Any]:
     return item[0], execute(item[1], limit, verbose)

@@ -9,9 +9,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -19,7 +19,8 @@ import numpy as np
 from numba.core.registry import cpu_target
 from threadpoolctl import ThreadpoolController
 
-from ilb.bench.jobs import Job
+from ilb.bench.jobs import Job, digest
+from ilb.bench.passwords import masked
 from ilb.bench.run.deadline import Overran, deadline
 from ilb.bench.run.seeds import TrialSeeds
 from ilb.bench.tasks import get_task
@@ -35,6 +36,13 @@ class Unit:
     trial: int
     methods: tuple[str, ...]
 
+    @property
+    def world_key(self) -> str:
+        """Equal for units whose trial can be set up once."""
+        axes = self.job.axes
+        settings = get_task(axes["task"]).shared_settings(axes)
+        return digest([axes["task"], axes["seed"], self.trial, repr(self.job.components), settings])
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -44,16 +52,30 @@ class Outcome:
 
     @classmethod
     def failure(cls, reason: str, traceback: str | None = None) -> "Outcome":
-        return cls([{"status": "error", "reason": reason}], traceback)
+        return cls([{"status": "error", "reason": masked(reason)}], traceback and masked(traceback))
 
 
-def execute(unit: Unit, time_limit: float | None = None, verbose: int | None = None) -> dict[str, Outcome]:
-    """`verbose` is the driver's process id, if its user wants to hear of compiling."""
+def execute(
+    units: Sequence[Unit], time_limit: float | None = None, verbose: int | None = None
+) -> list[dict[str, Outcome]]:
+    """The units have one `world_key`. `verbose` is the driver's process id, if it announces compiling."""
     with announced(verbose) if verbose else nullcontext():
-        world = _guarded(set_up, unit, time_limit)
-        if isinstance(world, Outcome):
-            return dict.fromkeys(unit.methods, world)
-        return {name: _guarded(_score, unit.job, world, name, time_limit) for name in unit.methods}
+        shared = _guarded(set_up, units[0], time_limit)
+        if isinstance(shared, Outcome):
+            return [dict.fromkeys(unit.methods, shared) for unit in units]
+        outcomes: list[dict[str, Outcome]] = []
+        firsts: dict[str, float] = {}
+        for unit in units:
+            world = get_task(unit.job.axes["task"]).adapt(shared, unit.job.axes)
+            outcomes.append({})
+            for name in unit.methods:
+                outcome = _guarded(_score, unit.job, world, name, time_limit)
+                if outcome.seconds is not None:
+                    # A fit that an earlier unit made is part of the method's time here too.
+                    first = firsts.setdefault(repr(unit.job.methods[name]), outcome.seconds)
+                    outcome = replace(outcome, seconds=max(first, outcome.seconds))
+                outcomes[-1][name] = outcome
+        return outcomes
 
 
 def set_up(unit: Unit, time_limit: float | None = None) -> Any:

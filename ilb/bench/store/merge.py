@@ -37,6 +37,7 @@ def merge(folders: Sequence[Path], output: Path) -> list[str]:
                 f"{other} and {path} hold different results of {entry.method} for trial {entry.trial} "
                 "of one configuration, so nothing was merged. Delete the one that you do not want",
             )
+    target.require_writable()
     for place, (path, _) in chosen.items():
         if path != place:
             write_atomically(place, path.read_bytes(), durable=False)

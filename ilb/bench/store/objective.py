@@ -30,10 +30,17 @@ def parts(job: Job, objective: str | None) -> tuple[str, str]:
     return method, column or columns[0]
 
 
-def objective_of(
-    job: Job, objective: str | None, results: Sequence[Result], worst: float = math.inf
-) -> float:
-    """Pooled over the trials. One that failed, was capped or has no such value counts as the `worst`."""
+def higher_is_better(job: Job, objective: str | None) -> bool:
+    task, column = get_task(job.axes["task"]).at(job.axes), parts(job, objective)[1]
+    return any(measure.higher for measure in (task.metric, *task.extras) if measure.key == column)
+
+
+def objective_of(job: Job, objective: str | None, results: Sequence[Result], maximize: bool | None) -> float:
+    """Pooled over the trials. One that failed, was capped or has no such value counts as the worst.
+
+    `maximize` says which end that is, where the user has overruled the column's own direction.
+    """
+    worst = -math.inf if (higher_is_better(job, objective) if maximize is None else maximize) else math.inf
     method, column = parts(job, objective)
     key = result_keys(job)[method]
     entries = (entry for result in results if result.id == job.id for entry in result.entries)

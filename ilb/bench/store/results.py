@@ -73,7 +73,21 @@ class MethodResult:
 
     @cached_property
     def value(self) -> Interval | None:
-        return pool(self.final.values(), self.task.metric)
+        """A capped trial needs more than any that finished. Once `capped`, this is only a lower bound."""
+        endless = {} if self.capped else {self.task.metric.key: math.inf}
+        rows = (row | endless if row["status"] == "budget" else row for row in self.final.values())
+        return pool(rows, self.task.metric)
+
+    def named(self, measure: Measure) -> str:
+        """What its pooled value is called, where a number stands alone and no ≥ can mark it."""
+        if measure.pooled == "failures":
+            return "failure_rate"
+        return measure.key + "_at_least" * (self.capped and measure.pooled == "median")
+
+    @property
+    def answered(self) -> float:
+        """The share of trials that finished with a score."""
+        return self.counts["ok"] / len(self.entries)
 
     @cached_property
     def extras(self) -> dict[Measure, Interval]:
@@ -82,7 +96,8 @@ class MethodResult:
 
     @cached_property
     def curve(self) -> list[tuple[int, Interval]]:
-        points = [(self.step(rows), pool(rows.values(), self.task.metric)) for rows in self.checkpoints]
+        points = [(self.step(rows), pool(rows.values(), self.task.metric)) for rows in self.checkpoints[:-1]]
+        points.append((self.step(self.final), self.value))
         return [(step, interval) for step, interval in points if interval]
 
     def step(self, rows: Mapping[int, Row]) -> int:

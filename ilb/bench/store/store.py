@@ -5,7 +5,8 @@ A file is replaced atomically, so writers need no lock. docs/formats.md describe
 
 import hashlib
 import json
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -13,11 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from ilb.bench.jobs import LATER_AXES, cell, digest, identity
-from ilb.errors import require
+from ilb.errors import InputError, require
 from ilb.io.atomic import write_atomically
 from ilb.numerics.arrays import Row
 
 FORMAT = 2
+# A failure never replaces a good result. It waits beside it, with this suffix, until it is reported.
+SET_ASIDE = ".failed"
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Entry:
     def settings(self) -> dict[str, Any]:
         """The method's, with the values that it ran with."""
         node = self.components.get(f"method.{self.method}", {})
-        return {name: cell(value) for name, value in node.items() if name != "_target_"}
+        return {name: cell(value) for name, value in node.items() if name not in ("_target_", "_partial_")}
 
     @cached_property
     def overridden(self) -> dict[str, Any]:
@@ -80,11 +83,21 @@ class Store:
     def path(self, configuration: str, method: str, trial: int, key: str) -> Path:
         return self.folder / configuration / method / f"{trial}-{key}.jsonl"
 
+    def require_writable(self) -> None:
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            for folder in (self.output, self.folder):
+                tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise InputError(f"output={self.output}: cannot write there: {error.strerror}") from error
+
     def write(self, entry: Entry) -> None:
         values = {part.name: getattr(entry, part.name) for part in fields(entry)}
         body = json.dumps(values, default=str).encode() + b"\n"
         header = json.dumps({"format": FORMAT, "sha256": hashlib.sha256(body).hexdigest()})
         path = self.path(entry.configuration, entry.method, entry.trial, entry.key)
+        if entry.failed and (stored := self.read(path)) and not stored.failed:
+            path = path.with_suffix(SET_ASIDE)
         # Waiting for the disk slows every trial. After a power cut, the hash shows what to compute again.
         write_atomically(path, header.encode() + b"\n" + body, durable=False)
 
@@ -106,6 +119,14 @@ class Store:
         for name, value in LATER_AXES.get(entry.axes["task"], {}).items():
             entry.axes.setdefault(name, value)
         return entry
+
+    def take_set_aside(self, paths: Iterable[Path]) -> list[Entry]:
+        """The failed attempts at these entries, which are then deleted."""
+        files = [path.with_suffix(SET_ASIDE) for path in paths]
+        failures = [entry for file in files if (entry := Store(self.output).read(file))]
+        for file in files:
+            file.unlink(missing_ok=True)
+        return failures
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("*/*/*.jsonl"))

@@ -56,4 +56,5 @@ def _pooled(method: MethodResult) -> dict[str, Any]:
         for measure, interval in method.extras.items()
     }
     score = {"measure": method.task.metric.key, "median": median, "low": low, "high": high}
-    return {"method": method.heading, **score, "trials": len(method.entries), **method.counts, **extras}
+    trials = {"at_least": method.capped, "share_answered": method.answered, "trials": len(method.entries)}
+    return {"method": method.heading, **score, **trials, **method.counts, **extras}

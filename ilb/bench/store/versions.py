@@ -13,8 +13,9 @@ from ilb.bench.jobs import Job, digest
 from ilb.bench.store.store import Entry, Store
 from ilb.bench.tasks import get_task
 from ilb.io.atomic import write_atomically
-from ilb.io.source_code import code_hash, reread_sources
+from ilb.io.source_code import code_hash, file_hash, package_versions, reread_sources
 from ilb.numerics.arrays import Row
+from ilb.plugins.components import Component
 
 # Keys of a method's YAML that only say when it is run.
 _INERT = ("task", "default")
@@ -30,16 +31,46 @@ def result_key(job: Job, method: str) -> str:
 
 def version_of(job: Job, method: str) -> dict[str, str]:
     """A hash for each part that makes the method's result. A file that none of them imports plays no part."""
+    return world_version(job) | method_version(job.axes["task"], job.methods[method])
+
+
+def world_version(job: Job) -> dict[str, str]:
+    """Of the parts that all of a trial's methods share."""
     task = job.axes["task"]
     harness = (get_task(task).code, f"ilb.bench.tasks.{task}", "ilb.bench.run.worker", "ilb.bench.run.seeds")
-    version = {f"ilb's {task} task": digest([code_hash(module) for module in harness])}
-    parts = {f"the {task} {group} {part.name}": part for group, part in job.components.items()}
-    for name, part in (parts | {f"the {task} method {method}": job.methods[method]}).items():
-        own, *nested = part.modules
-        version[name] = digest([part.target, part.partial, code_hash(own)])
-        # A setting chooses these, so two of them are not two versions of the part.
-        version |= {f"the module {module}": code_hash(module) for module in nested}
+    version = {f"ilb's {task} task": digest([code_hash(module) for module in harness])} | _packages(harness)
+    for group, part in job.components.items():
+        # An instance that hashes its own file has the hash among its axes.
+        hashed = group == "instance" and "instance.sha256" in job.axes
+        version |= _version(f"the {task} {group} {part.name}", part, files=not hashed)
     return version
+
+
+def method_version(task: str, method: Component) -> dict[str, str]:
+    return _version(f"the {task} method {method.name}", method)
+
+
+def _version(name: str, part: Component, files: bool = True) -> dict[str, str]:
+    own, *nested = modules = part.modules
+    # A setting chooses these, so two of them are not two versions of the part.
+    chosen = {f"the module {module}": code_hash(module) for module in nested}
+    chosen |= {
+        f"the file {path}": file_hash(path) for path in _texts(part.settings) if files and file_hash(path)
+    }
+    return {name: digest([part.target, part.partial, code_hash(own)])} | chosen | _packages(modules)
+
+
+def _packages(modules: Iterable[str]) -> dict[str, str]:
+    return {f"the package {name}": v for module in modules for name, v in package_versions(module).items()}
+
+
+def _texts(value: Any) -> list[str]:
+    """The settings, at any depth, that could be a file's path."""
+    if isinstance(value, Mapping):
+        return _texts(list(value.values()))
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _texts(item)]
+    return [str(value)] if isinstance(value, str | Path) else []
 
 
 def new_entry(
@@ -58,7 +89,7 @@ def new_entry(
         trial=trial,
         key=result_key(job, method),
         rows=rows,
-        components={part.key: {"_target_": part.target, **part.settings} for part in parts},
+        components={part.key: part.node() for part in parts},
         provenance=provenance,
         experiment=job.experiment,
         traceback=traceback,

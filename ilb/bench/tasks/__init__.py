@@ -33,6 +33,8 @@ class Measure:
     pooled: Literal["median", "mean", "failures"] = "median"
     # When the terminal's table has it: `unscored` is only if some trial has no other score.
     shown: Literal["always", "unscored", "never"] = "always"
+    # Whether more is better.
+    higher: bool = False
 
     @property
     def statistic(self) -> Callable[..., Any]:
@@ -79,6 +81,14 @@ class Task(ABC):
     @abstractmethod
     def setup(self, axes: Mapping[str, Any], parts: Mapping[str, Any], seeds: Seeds, number: int) -> Any:
         """What all the methods of one trial share."""
+
+    def shared_settings(self, axes: Mapping[str, Any]) -> object:
+        """What `setup` takes from the axes and `adapt` cannot change. Jobs that agree on it share trials."""
+        return dict(axes)
+
+    def adapt(self, world: Any, axes: Mapping[str, Any]) -> Any:
+        """The world of another job with the same `shared_settings`, as `setup` would make it for this one."""
+        return world
 
     @abstractmethod
     def score(self, world: Any, method: Any) -> list[Row]: ...

@@ -80,13 +80,13 @@ class InverseTask(Task):
     extras: tuple[Measure, ...] = (
         Measure("direction_error", "direction error", shown="unscored"),
         Measure("scale_free_error", "scale-free error", shown="never"),
-        Measure("rank_correlation", "rank correlation", shown="unscored"),
-        Measure("coverage", "coverage", "mean"),
+        Measure("rank_correlation", "rank correlation", shown="unscored", higher=True),
+        Measure("coverage", "coverage", "mean", higher=True),
         Measure("interval_width", "interval width", shown="never"),
         Measure("max_over_bound", "worst error / bound"),
         Measure("median_over_bound", "median error / bound", shown="never"),
-        Measure("theta_coverage", "coverage of θ", "mean", shown="never"),
-        Measure("rank_coverage", "coverage of ranks", "mean", shown="never"),
+        Measure("theta_coverage", "coverage of θ", "mean", shown="never", higher=True),
+        Measure("rank_coverage", "coverage of ranks", "mean", shown="never", higher=True),
         Measure("max_reward_error", "largest reward error", shown="never"),
         Measure("regret", "regret", shown="never"),
     )
@@ -200,6 +200,12 @@ class InverseTask(Task):
         settings = replace(settings_of(axes), rewards=parts.get("reward", axes["rewards"]))
         return trial.setup(parts["instance"], parts.get("demonstrator"), settings, seeds, number)
 
+    def shared_settings(self, axes: Mapping[str, Any]) -> object:
+        return replace(settings_of(axes), kappa=0.0)
+
+    def adapt(self, world: Any, axes: Mapping[str, Any]) -> Any:
+        return world.at_kappa(axes["kappa"])
+
     def score(self, world: Any, method: Any) -> list[Row]:
         return trial.score(world, method)
 
@@ -215,8 +221,8 @@ class _ByDirection(InverseTask):
     metric = Measure("direction_error", "direction error")
     extras = (
         Measure("relative_error", "relative error"),
-        Measure("later_choices", "later choices foretold", "mean"),
-        Measure("theta_coverage", "coverage of θ", "mean"),
+        Measure("later_choices", "later choices foretold", "mean", higher=True),
+        Measure("theta_coverage", "coverage of θ", "mean", higher=True),
         Measure("regret", "regret", shown="never"),
     )
     baselines = ("logit",)
@@ -227,9 +233,9 @@ class _ByRank(InverseTask):
 
     metric = Measure("rank_error", "rank error")
     extras = (
-        Measure("rank_correlation", "rank correlation"),
+        Measure("rank_correlation", "rank correlation", higher=True),
         Measure("top_regret", "regret of the top arm", "mean"),
-        Measure("rank_coverage", "coverage of ranks", "mean"),
+        Measure("rank_coverage", "coverage of ranks", "mean", higher=True),
         Measure("rank_interval_width", "width of ranks", shown="never"),
         Measure("regret", "regret", shown="never"),
     )

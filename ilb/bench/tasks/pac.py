@@ -42,7 +42,7 @@ class PacTask(Task):
     metric = Measure("samples", "samples")
     extras: tuple[Measure, ...] = (
         Measure("ratio", "over lower bound"),
-        Measure("correct", "failure rate", "failures"),
+        Measure("correct", "failure rate", "failures", higher=True),
         Measure("regret", "regret"),
         Measure("oracle_calls", "oracle calls"),
         Measure("gap", "gap", "mean", shown="never"),
@@ -100,7 +100,7 @@ class _FixedBudget(PacTask):
     # Most trials find the best policy, so the median would be 0 for every method.
     metric = Measure("simple_regret", "simple regret", "mean")
     extras = (
-        Measure("correct", "failure rate", "failures"),
+        Measure("correct", "failure rate", "failures", higher=True),
         Measure("samples", "samples"),
         Measure("regret", "regret"),
         Measure("oracle_calls", "oracle calls", shown="never"),

@@ -1,7 +1,8 @@
 """Rebuilding everything that is derived from the store: trials.csv, figures, report.html and MLflow."""
 
+import json
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from filelock import FileLock
@@ -28,13 +29,14 @@ def publish(
     workers: int = 1,
     asked: Collection[str] = (),
     tags: Mapping[str, str] | None = None,
+    merged: Sequence[Path] = (),
     afresh: bool = False,
 ) -> list[str]:
     """Returns why MLflow was not updated, if it was not. `asked` are the keys of this invocation's results.
 
     Unless `afresh`, it does nothing if nothing has changed, which spares loading MLflow and Matplotlib.
     """
-    output, stamp = store.output, store.output / ".views" / "stamp"
+    output, stamp = store.output, store.output / ".views" / "stamps.json"
     with FileLock(output / ".views.lock"):
         # The last of several sweeps to finish shows the work of all.
         if contents.listing != listing(store.folder, "*.json*"):
@@ -44,13 +46,14 @@ def publish(
         fresh = stamp.is_file() and stamp.read_bytes() == _stamp(output, contents, database, placement)
         if not contents.results or (fresh and not afresh):
             return []
+        stamp.unlink(missing_ok=True)
         plots = _write_files(output, contents, workers)
         runs = list(wanted_runs(contents, plots, output / "figures"))
         try:
             with quietly():
                 from ilb.bench.views.mlflow.tracking import synchronize
 
-                synchronize(database, output, runs, placement)
+                synchronize(database, output, runs, placement, merged)
         except Exception as error:
             return [
                 f"MLflow at {database.place} was not updated: {database.explain(error)}\nEvery trial is "
@@ -93,4 +96,4 @@ def _stamp(output: Path, contents: Contents, database: Database, placement: Plac
     views = [(path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None for path in files]
     artifacts = database.artifacts and database.artifacts.is_dir()
     figures = listing(output / "figures", "[!.]*")
-    return digest([source, views, figures, artifacts, database.uri, placement]).encode()
+    return json.dumps(digest([source, views, figures, artifacts, database.place, placement])).encode()

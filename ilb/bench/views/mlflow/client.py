@@ -9,6 +9,8 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 
 from ilb.bench.views.mlflow.database import Database, sqlite_uri
 from ilb.io.atomic import write_atomically
@@ -23,6 +25,12 @@ def connect(database: Database) -> MlflowClient:
         with database.lock():
             if not database.file.exists():
                 _create(database, database.file)
+    elif database.uri.startswith(("http:", "https:")):
+        # MLflow retries for minutes, which suits a busy server. One that gives no answer at all is dead.
+        server = get_default_host_creds(database.uri)
+        http_request(
+            server, "/health", "GET", max_retries=1, retry_codes=(), timeout=20, raise_on_status=False
+        )
     return MlflowClient(database.uri)
 
 

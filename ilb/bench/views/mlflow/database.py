@@ -2,29 +2,27 @@
 
 import logging
 import os
+import re
 import shlex
 import sqlite3
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 from filelock import FileLock
 
+from ilb.bench.passwords import masked
 from ilb.errors import InputError
 
 SQLITE = "sqlite:///"
 # Set before MLflow is imported or started: nothing calls home.
 QUIET = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": "", "DO_NOT_TRACK": "true"}
-# A dead server is given up on soon, and no connection outlives a file that is then moved or deleted.
-DEFAULTS = {
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
-    "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
-}
+# No connection outlives a file that is then moved or deleted.
+DEFAULTS = {"MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool", "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false"}
 
 
 @contextmanager
@@ -77,7 +75,7 @@ class Placement:
 
 @dataclass(frozen=True)
 class Database:
-    uri: str
+    uri: str = field(repr=False)
     # None for a server, which looks after itself.
     file: Path | None
 
@@ -86,10 +84,14 @@ class Database:
         uri = os.environ.get("MLFLOW_TRACKING_URI")
         if (mlflow := loaded_mlflow()) and (mlflow.is_tracking_uri_set() or mlflow.active_run()):
             uri = mlflow.get_tracking_uri()
-        if uri and not uri.startswith(SQLITE):
+        if not uri:
+            return cls(sqlite_uri(file := (output / "mlflow.db").resolve()), file)
+        if not uri.startswith(("sqlite:/", "sqlite+")):
             return cls(uri, None)
-        file = (Path(unquote(uri.removeprefix(SQLITE))) if uri else output / "mlflow.db").resolve()
-        return cls(sqlite_uri(file), file)
+        from sqlalchemy import make_url
+
+        file, query = Path(make_url(uri).database or "").resolve(), "".join(uri.partition("?")[1:])
+        return cls(sqlite_uri(file) + query, file)
 
     @property
     def artifacts(self) -> Path | None:
@@ -98,7 +100,7 @@ class Database:
     @property
     def place(self) -> str:
         """For messages, so without a password."""
-        return str(self.file or self.uri.rpartition("@")[2])
+        return str(self.file or re.sub(r"//.*@", "//", masked(self.uri)))
 
     def is_in(self, output: Path) -> bool:
         return self.file == (output / "mlflow.db").resolve()
@@ -108,7 +110,7 @@ class Database:
 
     def explain(self, error: Exception) -> str:
         """What went wrong, with a remedy that loses no notes."""
-        text = " ".join(str(error).split())
+        text = " ".join(masked(str(error), self.uri).split())
         if "out-of-date database schema" in text:
             uri = shlex.quote(self.uri) if self.file else "URI"
             return (

@@ -6,6 +6,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from ilb.bench.passwords import masked
 from ilb.bench.views.mlflow.database import Database
 from ilb.io.atomic import write_atomically
 
@@ -36,7 +37,7 @@ class RunIndex:
     """The folder's own list of its runs with their marks, since anyone can remove a tag."""
 
     def __init__(self, output: Path, database: Database) -> None:
-        target = "own" if database.is_in(output) else uuid.uuid5(uuid.NAMESPACE_URL, database.uri).hex
+        target = "own" if database.is_in(output) else uuid.uuid5(uuid.NAMESPACE_URL, masked(database.uri)).hex
         self._path = output / ".views" / f"mlflow-{target}.json"
         try:
             self.runs: dict[str, dict[str, Any]] = dict(json.loads(self._path.read_bytes()))
@@ -44,4 +45,5 @@ class RunIndex:
             self.runs = {}
 
     def save(self, runs: dict[str, dict[str, Any]]) -> None:
+        self.runs = runs
         write_atomically(self._path, json.dumps(runs))

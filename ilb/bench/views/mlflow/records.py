@@ -73,18 +73,17 @@ class WantedRun:
         task, method = self.result.task, self.method
         last = method.step(method.final)
         metrics = [(f"trials_{outcome}", float(count), last) for outcome, count in method.counts.items()]
-        if seconds := [entry.seconds for entry in method.entries if entry.seconds is not None]:
-            metrics.append(("seconds", float(np.median(seconds)), last))
+        metrics.append(("share_answered", method.answered, last))
+        if method.seconds:
+            metrics.append(("seconds", float(np.median(method.seconds)), last))
         if method.value:
             metrics += [(task.metric.key, interval.value, step) for step, interval in method.curve[:-1]]
-            metrics += _with_bounds(task.metric.key, method.value, last)
+            metrics += _with_bounds(method.named(task.metric), method.value, last)[
+                : 1 if method.capped else 3
+            ]
         for measure, interval in method.extras.items():
-            failures = measure.pooled == "failures"
-            metrics += (
-                _with_bounds("failure_rate", interval, last)
-                if failures
-                else [(measure.key, interval.value, last)]
-            )
+            bounded = _with_bounds(method.named(measure), interval, last)
+            metrics += bounded if measure.pooled == "failures" else bounded[:1]
         for baseline in task.baselines:
             ratio, other = self.result.ratio(method, baseline), self.result.find(baseline)
             if isinstance(ratio, Interval) and isinstance(other, MethodResult):
@@ -115,7 +114,7 @@ def wanted_runs(contents: Contents, plots: Mapping[str, Plot], figures: Path) ->
         for result in group:
             figure, drawn = figures / f"{plots[result.id].name}.png", digest(repr(plots[result.id]))
             for method in result.methods.values():
-                role = "(reference)" if method.is_reference else ""
+                role = "(reference)" * method.is_reference + "(capped)" * method.capped
                 name = " ".join(filter(None, [method.name, role, overrides(result, swept)]))[:230]
                 earlier = frozenset(_key(old) for old in older if updates(method.entries[0], old))
                 yield WantedRun(result, method, name, earlier, figure, drawn)

@@ -43,8 +43,8 @@ def _view(runs: Sequence[Any]) -> dict[str, Any]:
     ratios = [
         name for name in logged if name.startswith("ratio_to_") and not name.endswith(("_low", "_high"))
     ]
-    others = [name for name in ("failure_rate", "fallback_share", "seconds") if name in logged]
-    letters = {f"metrics.`{name}`": len(name) for name in (*scores, *ratios[:1])}
+    others = [name for name in ("failure_rate", "seconds") if name in logged]
+    letters = {f"metrics.`{name}`": len(name) for name in (*scores, "share_answered", *ratios[:1])}
     letters |= {f"params.`{name}`": max(map(len, (name, *values[name]))) for name in (*swept, "method")}
     letters |= {f"metrics.`{name}`": len(name) for name in (*ratios[1:], *others)}
     if any("reference" in run.data.tags for run in runs):

@@ -19,23 +19,51 @@ from ilb.bench.views.mlflow.client import connect, runs_of
 from ilb.bench.views.mlflow.database import Database, Placement
 from ilb.bench.views.mlflow.ownership import Owner, RunIndex
 from ilb.bench.views.mlflow.records import WantedRun
-from ilb.bench.views.mlflow.succession import AWAITED, NAME, SUCCESSOR, Logged, retire
+from ilb.bench.views.mlflow.succession import AWAITED, NAME, SUCCESSOR, Logged, hand_on, join_notes, retire
 from ilb.errors import require
 
 
-def synchronize(database: Database, output: Path, runs: Sequence[WantedRun], placement: Placement) -> None:
+def synchronize(
+    database: Database, output: Path, runs: Sequence[WantedRun], placement: Placement, merged: Sequence[Path]
+) -> None:
+    """`merged` are folders whose runs hand on what the user added to them."""
     client = connect(database)
     with database.lock():
         tracking = _Tracking(client, database, output, placement)
-        tracking.attach(tracking.log(runs))
+        current = tracking.log(runs)
+        tracking.attach(current)
+    numbers = {key: info.run_id for run, info in current for key in (*run.earlier, run.key)}
+    for old in (old for folder in merged for old in _runs_to_merge(folder)):
+        if old.active and (number := numbers.get(old.tags.get("ilb.key", ""))):
+            join_notes(old, Logged(client, client.get_run(number), tracking.index.runs[number]))
+            hand_on(old, client, number)
+
+
+def _runs_to_merge(folder: Path) -> list[Logged]:
+    database = Database.of(folder)
+    if not (folder / "store" / "id").is_file() or (database.file and not database.file.is_file()):
+        return []
+    return _find(connect(database), database, Owner(folder, database), RunIndex(folder, database))
+
+
+def _find(client: MlflowClient, database: Database, owner: Owner, index: RunIndex) -> list[Logged]:
+    database.relocate(owner.id)
+    runs = {run.info.run_id: run for run in runs_of(client, owner.id)}
+    for number in index.runs.keys() - runs.keys():
+        try:
+            runs[number] = client.get_run(number)
+        except MlflowException as error:
+            if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                raise
+    logged = (Logged(client, run, index.runs.get(number, {})) for number, run in runs.items())
+    return [old for old in logged if owner.owns(old.tags)]
 
 
 class _Tracking:
     def __init__(self, client: MlflowClient, database: Database, output: Path, placement: Placement) -> None:
         self.client, self.database, self.output, self.placement = client, database, output, placement
         self.owner, self.index = Owner(output, database), RunIndex(output, database)
-        database.relocate(self.owner.id)
-        self.logged = self._find()
+        self.logged = _find(client, database, self.owner, self.index)
         self.experiment = cache(self._experiment)
         self.wanted_experiment = self._wanted_experiment()
 
@@ -71,12 +99,12 @@ class _Tracking:
                 info = self._create(run, earlier)
             for old in earlier:
                 if old.info.run_id not in succeeded:
-                    retire(self.client, old, info)
+                    retire(old, info)
                     succeeded.add(old.info.run_id)
             current.append((run, info))
         for old in (old for group in stale.values() for old in group):
             if old.active and old.info.run_id not in succeeded and SUCCESSOR not in old.tags:
-                retire(self.client, old, None)
+                retire(old, None)
         return current
 
     def attach(self, current: Sequence[tuple[WantedRun, Any]]) -> None:
@@ -85,31 +113,17 @@ class _Tracking:
         with TemporaryDirectory() as folder:
             config = Path(folder) / "config.yaml"
             for run, info in current:
-                drawn = self.index.runs.get(info.run_id, {}).get("figure")
+                record = self.index.runs.get(info.run_id, {})
                 lost = self.database.file and not Path(local_file_uri_to_path(info.artifact_uri)).is_dir()
-                if lost or drawn != run.figure_digest:
+                if lost or record.get("figure") != run.figure_digest:
                     # The client would fetch the whole run again to find this.
                     repository = get_artifact_repository(info.artifact_uri, tracking_uri=self.database.uri)
                     config.write_text(run.config(), encoding="utf-8")
                     repository.log_artifact(str(config))
                     repository.log_artifact(str(run.figure))
-                entries[info.run_id] = {"marks": self._marks(run), "figure": run.figure_digest}
+                entries[info.run_id] = record | {"marks": self._marks(run), "figure": run.figure_digest}
         awaiting = {old.info.run_id for old in self.logged if SUCCESSOR not in old.tags or old.active}
         self.index.save({run: v for run, v in self.index.runs.items() if run in awaiting} | entries)
-
-    def _find(self) -> list[Logged]:
-        runs = {run.info.run_id: run for run in runs_of(self.client, self.owner.id)}
-        for number in self.index.runs.keys() - runs.keys():
-            try:
-                runs[number] = self.client.get_run(number)
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                    raise
-        logged = (
-            Logged(run.info, run.data.tags, self.index.runs.get(number, {}).get("marks", {}) | run.data.tags)
-            for number, run in runs.items()
-        )
-        return [old for old in logged if self.owner.owns(old.tags)]
 
     def _marks(self, run: WantedRun) -> dict[str, str]:
         own = {"ilb.key": run.key, "ilb.digest": run.digest, "ilb.name": run.name}
@@ -122,7 +136,7 @@ class _Tracking:
 
     def _refresh(self, run: WantedRun, old: Logged) -> Any:
         tags = self._marks(run) | self._asked_tags(run) | ({} if old.renamed else {NAME: run.name})
-        if changed := [RunTag(*tag) for tag in tags.items() if tag not in old.found.items()]:
+        if changed := [RunTag(*tag) for tag in tags.items() if tag not in old.run.data.tags.items()]:
             self.client.log_batch(old.info.run_id, tags=changed, synchronous=True)
         return old.info
 
@@ -134,7 +148,10 @@ class _Tracking:
         parameters = [Param(_name(name), value) for name, value in run.parameters().items()]
         metrics = [Metric(_name(name), value, now, step) for name, value, step in run.metrics()]
         self.client.log_batch(info.run_id, metrics, parameters, synchronous=True)
+        for old in earlier:
+            hand_on(old, self.client, info.run_id)
         self.client.set_terminated(info.run_id)
+        self.index.runs[info.run_id] = {"tags": run.tags(), "parameters": [each.key for each in parameters]}
         return info
 
     def _place(self, run: WantedRun, earlier: Sequence[Logged]) -> str:

@@ -131,6 +131,7 @@ def _overall(results: Sequence[Result]) -> dict[str, Any]:
             if having[0].methods[name].is_reference
             else f"{wins[name]} of {len(having)}" + f" ({ties[name]} tied)" * bool(ties[name]),
         }
+        line["answered"] = words.share(counts[name]["ok"] / counts[name].total())
         for baseline in results[0].task.baselines:
             ratios = (result.ratio(result.methods[name], baseline) for result in having)
             values = [ratio.value for ratio in ratios if isinstance(ratio, Interval)]

@@ -61,7 +61,7 @@ def plot_name(result: Result) -> str:
         *(f"{name}{spell(result.axes[name])}" for name in ("d", "T", "delta") if result.axes.get(name)),
         result.id[:8],
     ]
-    return _file_name("-".join(filter(None, parts)))
+    return file_name("-".join(filter(None, parts)))
 
 
 def configuration_plot(result: Result, shown: Sequence[str], look: Mapping[str, int]) -> Plot:
@@ -94,7 +94,7 @@ def sweep_plots(results: Sequence[Result], look: Mapping[str, int]) -> Iterator[
                     f"{name[:LONGEST_NAME]}"
                     f"-{digest([panel.title, panel.categories, panels.index(panel)])[:8]}"
                 )
-            yield Plot(_file_name(name), axis, _y_label(results[0]), [panel])
+            yield Plot(file_name(name), axis, _y_label(results[0]), [panel])
 
 
 def time_plot(results: Sequence[Result], look: Mapping[str, int]) -> Plot | None:
@@ -196,5 +196,5 @@ def _y_label(result: Result) -> str:
     return f"{result.task.metric.label} ({result.task.metric.pooled})"
 
 
-def _file_name(text: str) -> str:
+def file_name(text: str) -> str:
     return re.sub(r"[^\w-]", "_", text)

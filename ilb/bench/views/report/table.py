@@ -31,6 +31,7 @@ def cells(result: Result, method: MethodResult, detailed: bool = False) -> dict[
         if value
         else EMPTY,
         "95% interval": (value and not method.capped and words.bounds(value)) or EMPTY,
+        "answered": words.share(method.answered),
     }
     if detailed:
         behind = (
@@ -64,7 +65,7 @@ def measures(method: MethodResult, wanted: Sequence[Measure]) -> dict[str, str]:
 def headings(results: Sequence[Result], lines: Sequence[dict[str, str]]) -> list[str]:
     """Those that say something in some line, and those that the task always shows."""
     task = results[0].task
-    always = {"method", "ok", f"ratio to {task.baselines[0]}", *task.counted}
+    always = {"method", "answered", "ok", f"ratio to {task.baselines[0]}", *task.counted}
     return [h for h in lines[0] if h in always or any(line[h] not in (EMPTY, "0", "") for line in lines)]
 
 
@@ -82,7 +83,7 @@ def _lines(results: Sequence[Result]) -> Iterator[str]:
     task = results[0].task
     # What goes first if the table is too wide. report.html has it all.
     optional = [m.label for m in reversed(task.extras) if m.pooled != "failures"]
-    optional += [*(f"ratio to {name}" for name in task.baselines[1:]), *reversed(OUTCOMES[1:])]
+    optional += [*(f"ratio to {name}" for name in task.baselines[1:]), *reversed(OUTCOMES)]
     while True:
         # A heading's last word goes on a line of its own, to keep the table narrow.
         columns = {"\n".join(h.rpartition(" ")[::2]): [line[h] for line in lines] for h in shown}

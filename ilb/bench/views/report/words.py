@@ -62,6 +62,11 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
+def share(value: float) -> str:
+    """Never rounded to all or none."""
+    return f"{min(max(value, 0.01), 0.99) if 0 < value < 1 else value:.0%}"
+
+
 def bounds(interval: Interval) -> str:
     return f"[{number(interval.low)}, {number(interval.high)}]" if interval.bounded else ""
 

@@ -1,0 +1,46 @@
+methods: null
+always: []
+method: {}
+grids: []
+trials: 20
+seed: 0
+n_jobs: -1
+time_limit: null
+output: results
+recompute: false
+tags: {}
+debug: false
+objective: null
+demonstrator:
+  _name_: phased_elimination
+  _target_: ilb.inverse.demonstrators.phased_elimination.PhasedElimination
+  scale: 1.0
+  ridge: 1.0
+  uniform: 0.0
+  shuffle: false
+  free_intercept: false
+  tolerance: 0.001
+instance:
+  _name_: sphere
+  _target_: ilb.inverse.instances.Sphere
+  task: inverse
+  p: 2.0
+  arms: 4000
+  normalize: false
+  intercept: null
+task: inverse
+d: 8
+T: null
+sessions: 1
+phases: 8
+kappa: 0.0
+delta: 0.01
+noise: null
+rewards: gaussian
+reward: {}
+score: null
+checkpoints: 8
+hints: []
+lower_bound_runs: 0
+backend:
+  name: local
