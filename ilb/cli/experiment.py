@@ -27,16 +27,17 @@ def _range(text: str) -> tuple[float, float]:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="ilb experiment", description=__doc__)
     steps = parser.add_subparsers(dest="step", required=True)
-    new, assign, record, status = (
+    new, assign, record, cancel, status = (
         steps.add_parser(name, help=text, description=text)
         for name, text in (
             ("new", "declare the policies and the goal"),
             ("assign", "draw an action for each user"),
             ("record", "take outcomes, in any order, or a log from before"),
+            ("cancel", "withdraw an assignment that was never served"),
             ("status", "say which policy leads, and how sure that is"),
         )
     )
-    for step in (new, assign, record, status):
+    for step in (new, assign, record, cancel, status):
         step.add_argument("state", metavar="STATE", help="the experiment's file")
     new.add_argument(
         "--policies", type=names, metavar="A,B", help="columns with the action that each policy takes"
@@ -58,17 +59,27 @@ def _parser() -> argparse.ArgumentParser:
     new.add_argument("--current", metavar="A", help="the policy in use now; with trees, an action")
     new.add_argument("--cap", action="store_true", help="clip rewards to the range instead of refusing them")
     new.add_argument("--default-reward", type=float, help="the reward of an outcome that never comes")
+    new.add_argument(
+        "--cycle", type=int, default=1, metavar="N", help="certify only whole cycles of N assignments"
+    )
+    new.add_argument("--baseline", metavar="COLUMN", help="a number from before that foretells the reward")
+    for step in (new, assign, record):
+        step.add_argument("--unit", metavar="COLUMN", help="the column that names a user, or none")
     new.add_argument("--seed", type=int, help="makes the draws repeatable")
     assign.add_argument("users", metavar="USERS")
     assign.add_argument("--output", required=True, metavar="FILE", help="a new .csv, .tsv or .parquet file")
     record.add_argument("outcomes", nargs="*", metavar="OUTCOMES")
-    record.add_argument("--close", action="store_true", help="give up on the outcomes that are still missing")
+    record.add_argument("--close", action="store_true", help="give up on these assignments' missing outcomes")
+    record.add_argument(
+        "--held-out", action="store_true", help="no policy was fitted or chosen on this history"
+    )
     for role in ("reward", "action", "probability", "id"):
         record.add_argument(f"--{role}-column", metavar="NAME")
     record.add_argument(
         "--decimal", choices=".,", metavar="MARK", help="the decimal mark, where it is ambiguous"
     )
-    for step in (assign, record):
+    cancel.add_argument("assigned", metavar="FILE", help="the file that assign wrote")
+    for step in (assign, record, cancel):
         step.add_argument("--encoding", help="the text's encoding, such as cp1251")
     status.add_argument("--json", action="store_true")
     status.add_argument("--report", metavar="FILE", help="also write an HTML page with the course over time")
@@ -95,7 +106,7 @@ def main(arguments: list[str]) -> int:
 
     state.resolve().parent.mkdir(parents=True, exist_ok=True)
     with lock(state):
-        said = {"new": _new, "assign": _assign, "record": _record}[step](state, given)
+        said = {"new": _new, "assign": _assign, "record": _record, "cancel": _cancel}[step](state, given)
     print("\n".join(map(visible, said)))
     return 0
 
@@ -108,7 +119,7 @@ def _new(state: Path, given: dict[str, Any]) -> list[str]:
 
 def _assign(state: Path, given: dict[str, Any]) -> list[str]:
     experiment = ilb.Experiment.load(state)
-    notes = experiment.assign(**given)
+    certified, notes = experiment.status.stopped, experiment.assign(**given)
     try:
         experiment.save(state)
     except BaseException:
@@ -117,18 +128,25 @@ def _assign(state: Path, given: dict[str, Any]) -> list[str]:
         raise
     then = "Take each row's action, add a column `reward`, and give the file to `ilb experiment record`."
     stopped = "The experiment has stopped, so every row has the leader's action."
-    return [f"Wrote {given['output']}. {stopped if experiment.status.stopped else then}", *notes]
+    return [f"Wrote {given['output']}. {stopped if certified else then}", *notes]
 
 
 def _record(state: Path, given: dict[str, Any]) -> list[str]:
-    experiment, files, close = ilb.Experiment.load(state), given.pop("outcomes"), given.pop("close")
-    notes = [note for file in files for note in experiment.record(file, **given)]
-    if close or not files:
-        notes += experiment.record(close=close)
+    experiment, files = ilb.Experiment.load(state), given.pop("outcomes")
+    notes = [note for file in files or [None] for note in experiment.record(file, **given)]
+    return _saved(experiment, state, notes)
+
+
+def _cancel(state: Path, given: dict[str, Any]) -> list[str]:
+    experiment = ilb.Experiment.load(state)
+    return _saved(experiment, state, experiment.cancel(**given))
+
+
+def _saved(experiment: Any, state: Path, notes: list[str]) -> list[str]:
+    # The status is read first, so that the state remembers what was announced.
+    said = [*notes, *experiment.status.sentences()]
     experiment.save(state)
-    status = experiment.status
-    advice = ["Record them when they come, or give up on them with --close."] * bool(status.missing)
-    return [*notes, *status.sentences(), *advice]
+    return said
 
 
 def _status(state: Path, report: str | None) -> "ExperimentStatus":
@@ -140,13 +158,19 @@ def _status(state: Path, report: str | None) -> "ExperimentStatus":
     if named:
         experiment = ilb.Experiment.load(state)
         if report:
-            require(
-                Path(report).resolve() != state.resolve(), "the report would replace the experiment's file"
-            )
             experiment.report(report)
         return experiment.status
     require(not report, f"{state}: it was saved by ilb.save_state, which keeps no course for a report")
     algorithm = ilb.load_state(state)
     found, problem = algorithm.status, algorithm.problem
     figures = found.epsilon, found.stopped, found.reason, found.samples
-    return ExperimentStatus(f"policy {found.leader}", *figures, None, [], problem.epsilon, problem.delta)
+    return ExperimentStatus(
+        f"policy {found.leader}",
+        *figures,
+        None,
+        [],
+        problem.epsilon,
+        problem.delta,
+        withheld=found.withheld,
+        covers=found.assumes,
+    )

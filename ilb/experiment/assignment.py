@@ -1,55 +1,60 @@
-"""One call of `assign`: the rows that it drew actions for, and the outcomes that have come in."""
+"""Drawing actions for a table of users, and finding those rows again in a table of outcomes."""
 
 import re
-from dataclasses import dataclass
+import secrets
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ilb.experiment.candidates import Codes
-from ilb.experiment.rows import Rows, names_of
+from ilb.experiment.candidates import Situations
+from ilb.experiment.ledger import Assignment, widened
+from ilb.experiment.rows import Rows, names_of, numbered
 from ilb.io.tables.table import Column, quoted
 from ilb.numerics.arrays import Floats, Ints
-from ilb.pac.algorithms.base import Outcomes
 
 ID = "ilb_id"
 # It starts with a letter, so that no spreadsheet takes it for a number or a date.
 _ID = r"^(?P<token>x[0-9a-f]{10})_(?P<row>[0-9]{1,10})$"
 
 
-@dataclass(eq=False)
-class Assignment:
-    """Row i was in `contexts[codes[i]]` and drew `actions[i]`, called `names[named[i]]`."""
-
-    token: str
-    contexts: Floats
-    probabilities: Floats
-    codes: Codes
-    actions: Codes
-    named: Codes
-    names: list[str]
-    # NaN until the outcome comes.
-    rewards: Floats
-    # "open" until it is "scored". One made after the certificate is "spare", as it explores nothing.
-    stage: str = "open"
-
-    @property
-    def missing(self) -> int:
-        return int(np.isnan(self.rewards).sum()) if self.stage == "open" else 0
-
-    def ids(self) -> pa.Array:
-        rows = pa.array(np.arange(1, len(self.codes) + 1)).cast(pa.string())
-        return pc.binary_join_element_wise(self.token, rows, "_")
-
-    def outcomes(self, default: float | None) -> Outcomes:
-        rewards = self.rewards if default is None else np.where(np.isnan(self.rewards), default, self.rewards)
-        return tallied(self.codes, self.actions, rewards)
+def draw(situations: Situations, design: Floats, rng: np.random.Generator) -> Assignment:
+    contexts, codes, options, names = situations
+    ends = np.cumsum(design := design[:, : options.shape[1]], axis=1)
+    draws, actions = rng.random(len(codes)) * ends[codes, -1], np.zeros(len(codes), np.int16)
+    for column in ends.T[:-1]:
+        actions += column[codes] <= draws
+    named = options[np.arange(len(codes)), actions].astype(np.int32)
+    # Not from the seed: a run that repeats its draws must not repeat its ids.
+    token, rewards = f"x{secrets.token_hex(5)}", np.full(len(codes), np.nan)
+    return Assignment(token, contexts, design, codes, actions, named, list(names), rewards)
 
 
-def tallied(rows: Ints, actions: Ints, rewards: Floats) -> Outcomes:
-    return Outcomes(rows, actions, rewards, np.broadcast_to(1, len(rows))).merged()
+def keep_actions(new: Assignment, unit: str, earlier: Sequence[Assignment]) -> None:
+    """Give every row the draw of its user's first row, here or in an earlier assignment."""
+    users, first, same = np.unique(new.ids[unit], return_index=True, return_inverse=True)
+    codes, actions, named = new.codes[first], new.actions[first], new.named[first]
+    waiting = np.ones(len(users), bool)
+    for old in (old for old in earlier if unit in old.ids):
+        _, ours, theirs = np.intersect1d(users, old.ids[unit], return_indices=True)
+        ours, theirs = ours[waiting[ours]], theirs[waiting[ours]]
+        waiting[ours] = False
+        entries, places = np.unique(old.codes[theirs], return_inverse=True)
+        codes[ours], actions[ours] = len(new.contexts) + places, old.actions[theirs]
+        named[ours] = numbered(old.names, new.names)[old.named[theirs]]
+        width = max(a.probabilities.shape[1] for a in (old, new))
+        new.contexts = np.concatenate([new.contexts, old.contexts[entries]])
+        new.probabilities = np.vstack(
+            [widened(p, width) for p in (new.probabilities, old.probabilities[entries])]
+        )
+    new.codes, new.actions, new.named = codes[same], actions[same], named[same]
+
+
+def ids_of(assignment: Assignment) -> pa.Array:
+    rows = pa.array(np.arange(1, len(assignment.codes) + 1)).cast(pa.string())
+    return pc.binary_join_element_wise(assignment.token, rows, "_")
 
 
 def ids_in(rows: Rows) -> Column | None:
@@ -60,9 +65,9 @@ def ids_in(rows: Rows) -> Column | None:
 
 
 def matched(
-    rows: Rows, ids: Column, actions: Column | None, rewards: Floats, assignments: list[Assignment]
-) -> list[tuple[Assignment, Ints, Floats]]:
-    """For each assignment in the table, its rows that have an outcome there, each once, and their rewards."""
+    ids: Column, actions: Column | None, assignments: list[Assignment]
+) -> list[tuple[Assignment, Ints, Ints]]:
+    """Each assignment in the table, with its lines there and the row that each line is."""
     parts = pc.extract_regex(ids.cells.cast(pa.string()).fill_null(""), _ID).combine_chunks()
     if parts.null_count:
         ids.fail(pc.index(parts.is_null(), True).as_py(), "is not an id from assign")
@@ -75,24 +80,23 @@ def matched(
         assignment = known.get(token)
         if assignment is None or not 0 <= places[lines].min() <= places[lines].max() < len(assignment.codes):
             line = lines[0] if assignment is None else lines[np.argmax(np.abs(places[lines] + 0.5))]
-            ids.fail(line, "is no row of this experiment: it is another's, or its assign did not finish")
+            ids.fail(line, "is no row of this experiment: it is another's, or its assign was not saved")
         if actions:
-            numbers = {name: number for number, name in enumerate(assignment.names)}
-            taken = np.array([numbers.get(name, -1) for name in names])[codes[lines]]
+            taken = numbered(names, list(assignment.names), loosely=True)[codes[lines]]
             if len(changed := lines[taken != assignment.named[places[lines]]]):
                 drawn = quoted(assignment.names[assignment.named[places[changed[0]]]])
                 advice = "Keep that one: a policy is judged by what it assigns"
                 actions.fail(changed[0], f"is not the action that was drawn, {drawn}. {advice}")
-        lines = lines[~np.isnan(rewards[lines])]
-        merged = assignment.rewards.copy()
-        merged[places[lines]] = np.where(
-            np.isnan(merged[places[lines]]), rewards[lines], merged[places[lines]]
-        )
-        if len(clash := lines[~np.isclose(merged[places[lines]], rewards[lines], rtol=1e-6, atol=0)]):
-            both = f"{merged[places[clash[0]]]:g} and {rewards[clash[0]]:g}"
-            ids.fail(
-                clash[0], f"has two rewards, {both}. Each row has one, so leave it empty until it is final"
-            )
-        distinct = np.unique(places[lines])
-        found.append((assignment, distinct, merged[distinct]))
+        found.append((assignment, lines, places[lines]))
     return found
+
+
+def once_each(ids: Column, lines: Ints, places: Ints, rewards: Floats) -> tuple[Ints, Floats]:
+    """The rows that have an outcome in these lines, in order, and their rewards."""
+    came = ~np.isnan(rewards[lines])
+    lines, (distinct, first, same) = lines[came], np.unique(places[came], True, True)
+    found = rewards[lines[first]]
+    if len(clash := np.flatnonzero(~np.isclose(found[same], rewards[lines], rtol=1e-6, atol=0))):
+        both = f"{found[same[clash[0]]]:g} and {rewards[lines[clash[0]]]:g}"
+        ids.fail(lines[clash[0]], f"has two rewards in this table, {both}. Keep the right one")
+    return distinct, found

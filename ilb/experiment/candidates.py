@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ilb.errors import InputError, require
-from ilb.experiment.rows import Rows, names_of
+from ilb.experiment.rows import Rows, names_of, numbered
 from ilb.io.tables.numbers import numbers, numeric_share
-from ilb.io.tables.table import listed, quoted
+from ilb.io.tables.table import Column, listed, quoted
 from ilb.numerics.arrays import Floats, Ints
 from ilb.pac.policies import Contexts, ListedPolicies, Policy, PolicyClass
 from ilb.pac.trees import Trees
@@ -26,25 +26,22 @@ CUTS = 8
 
 
 class Situations(NamedTuple):
-    """Row i is in `contexts[codes[i]]`, and its action a is called `names[options[i, a]]`."""
+    """Row i is in `contexts[codes[i]]`, and its action a is called `names[options[i, a]]`.
 
-    contexts: Floats
+    A context's last column is the bin of the baseline.
+    """
+
+    contexts: Any
     codes: Codes
     options: Codes
     names: list[str]
 
 
 class Agreement(ListedPolicies):
-    """A context says which policies agree: an action goes by the first policy to take it.
-
-    The last action stands for any that no policy takes.
-    """
-
-    def __init__(self, size: int) -> None:
-        super().__init__(size, size + 1)
+    """A context says which policies agree: it numbers their actions as these first appear."""
 
     def table(self, contexts: Contexts) -> Ints:
-        return contexts.reshape(-1, self.size).T.astype(np.int64)
+        return contexts.reshape(-1, self.size + 1).T[:-1]
 
 
 @dataclass(frozen=True)
@@ -66,45 +63,69 @@ class Named:
         return cls(named)
 
     @property
-    def kind(self) -> PolicyClass:
-        return Agreement(len(self.policies))
+    def names(self) -> list[str]:
+        return list(self.policies)
+
+    @property
+    def columns(self) -> list[str]:
+        return [policy or name for name, policy in self.policies.items() if isinstance(policy, str | None)]
+
+    def width(self, contexts: Any) -> int:
+        return int(contexts[:, :-1].max()) + 1
+
+    def kind(self, width: int) -> PolicyClass:
+        return Agreement(len(self.policies), width)
 
     def name(self, policy: Policy) -> str:
-        return list(self.policies)[policy]
+        return self.names[policy]
 
     def shown(self, leader: Policy) -> list[Policy]:
         return list(range(len(self.policies)))
 
-    def situations(self, rows: Rows) -> Situations:
-        numbered: dict[str, int] = {}
-        options = np.empty((len(rows), len(self.policies)), np.int32, order="F")
-        agreement = np.empty(options.shape, np.uint8)
+    def situations(self, rows: Rows, strata: Codes) -> Situations:
+        names: list[str] = []
+        options, sizes = np.full((len(rows), 1), -1, np.int32), np.zeros(len(rows), np.uint8)
+        agreement = np.empty((len(rows), len(self.policies) + 1), np.uint8)
+        agreement[:, -1] = strata
         for k, (name, policy) in enumerate(self.policies.items()):
-            names, codes = names_of(self._column(name, policy, rows))
-            options[:, k] = np.array([numbered.setdefault(text, len(numbered)) for text in names])[codes]
-            agreement[:, k] = np.argmax(options[:, : k + 1] == options[:, k, None], axis=1)
-        return Situations(*_distinct(agreement), options, list(numbered))
-
-    def _column(self, name: str, policy: Any, rows: Rows) -> Any:
-        if isinstance(policy, str):
-            return rows.column(policy, f"with the actions of the policy {quoted(name)}")
-        if policy is None:
-            return rows.column(
-                name, f"with the actions of the model {quoted(name)}, which a state does not hold"
-            )
-        try:
-            actions = np.asarray(getattr(policy, "predict", policy)(rows.frame()))
-        except Exception as error:
-            raise InputError(f"the policy {quoted(name)} failed: {type(error).__name__}: {error}") from error
-        require(
-            actions.shape == (len(rows),),
-            f"the policy {quoted(name)} must give one action for each of"
-            f" {len(rows):,} rows, not {actions.shape}",
-        )
-        return Rows(pd.DataFrame({name: actions}), "actions").table.columns[0]
+            texts, codes = names_of(_column(name, policy, rows))
+            taken = numbered(texts, names).astype(np.int32)[codes]
+            same = options == taken[:, None]
+            new = ~same.any(axis=1)
+            if (sizes[new] == options.shape[1]).any():
+                options = np.pad(options, ((0, 0), (0, 1)), constant_values=-1)
+            options[new, sizes[new]] = taken[new]
+            agreement[:, k] = np.where(new, sizes, same.argmax(axis=1))
+            sizes += new
+        return Situations(*_distinct(agreement), options, names)
 
     def saved(self) -> dict[str, Any]:
         return {"policies": {name: p if isinstance(p, str) else None for name, p in self.policies.items()}}
+
+
+def _column(name: str, policy: Any, rows: Rows) -> Column:
+    if isinstance(policy, str):
+        return rows.column(policy, f"with the actions of the policy {quoted(name)}")
+    if policy is None:
+        return rows.column(name, f"with the actions of the model {quoted(name)}, which a state does not hold")
+    return _predicted(name, policy, rows.frame())
+
+
+def _predicted(name: str, model: Any, frame: Any) -> Column:
+    try:
+        actions = np.asarray(getattr(model, "predict", model)(frame))
+    except Exception as error:
+        raise InputError(f"the policy {quoted(name)} failed: {type(error).__name__}: {error}") from error
+    require(
+        actions.shape == (len(frame),),
+        f"the policy {quoted(name)} must give {len(frame):,} actions, one for each row, not {actions.shape}",
+    )
+    return Rows(pd.DataFrame({name: actions}), "actions").table.columns[0]
+
+
+def actions_of(name: str, model: Any, frame: Any) -> list[str]:
+    texts, codes = names_of(_predicted(name, model, frame))
+    return [texts[code] for code in codes]
 
 
 @dataclass(frozen=True)
@@ -118,7 +139,8 @@ class Rules:
     @classmethod
     def of(cls, users: object, features: Sequence[str], actions: Sequence[object]) -> "Rules":
         names = [str(action).strip() for action in actions]
-        require(len(set(names)) == len(names) >= 2 and all(names), "trees need 2 or more different actions")
+        different = len(set(numbered(names, [])))
+        require(different == len(names) >= 2 and all(names), "trees need 2 or more different actions")
         require(len(features), "trees need at least one feature")
         rows, thresholds = Rows(users, "users"), []
         questions: list[tuple[str, str | None]] = []
@@ -136,8 +158,18 @@ class Rules:
         return cls(questions, thresholds, names)
 
     @property
-    def kind(self) -> Trees:
-        return Trees(self.thresholds, len(self.actions))
+    def names(self) -> list[str]:
+        return self.actions
+
+    @property
+    def columns(self) -> list[str]:
+        return [feature for feature, _ in self.questions]
+
+    def width(self, contexts: Any) -> int:
+        return len(self.actions)
+
+    def kind(self, width: int) -> Trees:
+        return Trees([*self.thresholds, []], len(self.actions))
 
     def name(self, policy: Policy) -> str:
         if not isinstance(policy, tuple | list):
@@ -155,8 +187,9 @@ class Rules:
     def shown(self, leader: Policy) -> list[Policy]:
         return [leader] * isinstance(leader, tuple | list) + list(range(len(self.actions)))
 
-    def situations(self, rows: Rows) -> Situations:
-        bins = np.empty((len(rows), len(self.questions)), np.uint8)
+    def situations(self, rows: Rows, strata: Codes) -> Situations:
+        bins = np.empty((len(rows), len(self.questions) + 1), np.uint8)
+        bins[:, -1] = strata
         for k, ((feature, level), cuts) in enumerate(zip(self.questions, self.thresholds, strict=True)):
             column = rows.column(feature, "for the trees")
             if level is None:
@@ -164,10 +197,11 @@ class Rules:
             else:
                 levels, codes = names_of(column, gaps=True)
                 bins[:, k] = (np.array(levels) == level)[codes]
-        contexts, codes = _distinct(bins)
+        distinct, codes = _distinct(bins)
+        contexts = distinct.astype(float)
         for k, cuts in enumerate(self.thresholds):
             stand_ins = np.append(cuts, np.nextafter(max(cuts, default=0.0), np.inf))
-            contexts[:, k] = stand_ins[contexts[:, k].astype(int)]
+            contexts[:, k] = stand_ins[distinct[:, k]]
         options = np.broadcast_to(np.arange(len(self.actions)), (len(rows), len(self.actions)))
         return Situations(contexts, codes, options, self.actions)
 
@@ -175,8 +209,8 @@ class Rules:
         return {"questions": self.questions, "thresholds": self.thresholds, "actions": self.actions}
 
 
-def _distinct(rows: Any) -> tuple[Floats, Codes]:
+def _distinct(rows: Any) -> tuple[Any, Codes]:
     """The distinct rows of a matrix of bytes, in order, and each row's place among them."""
     packed = np.ascontiguousarray(rows).view(f"V{rows.shape[1]}").ravel()
     _, first, codes = np.unique(packed, return_index=True, return_inverse=True)
-    return rows[first].astype(float), codes.astype(np.int32)
+    return rows[first], codes.astype(np.int32)

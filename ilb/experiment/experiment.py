@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,17 +10,21 @@ import numpy as np
 import pyarrow as pa
 
 from ilb.errors import option, require
-from ilb.experiment import history
-from ilb.experiment.assignment import ID, Assignment
+from ilb.experiment import saving, units
+from ilb.experiment.assignment import ID, draw, ids_of, keep_actions
 from ilb.experiment.candidates import Named, Rules
 from ilb.experiment.evidence import Evidence
 from ilb.experiment.intake import USUAL, Intake
+from ilb.experiment.ledger import Assignment, Ledger
 from ilb.experiment.rows import Rows, encoded, text_of
-from ilb.experiment.status import ExperimentStatus, PolicyValue
+from ilb.experiment.settings import Declarations
+from ilb.experiment.status import ExperimentStatus
+from ilb.experiment.verdict import verdict
 from ilb.io import archive
 from ilb.io.atomic import write_atomically
-from ilb.io.tables.table import listed, quoted
+from ilb.io.tables.table import key, listed, quoted
 from ilb.pac.checks import number, whole
+from ilb.pac.policies import Policy
 from ilb.pac.problem import PacProblem
 
 ADDED = ("action", "probability", ID)
@@ -31,7 +36,9 @@ class Experiment:
     `policies` lists columns of recommended actions, or maps names to columns, fitted models or functions
     of the frame. In its place, `trees` is a sample of users, on whose `features` all trees of depth 2 choose
     among `actions`. `cap` clips rewards to `reward_range`. `default_reward` stands for an outcome that never
-    comes. `seed` makes the draws repeatable. docs/experiments.md has the rest.
+    comes. `unit` is the column that names a user, or "none". A certificate waits for the end of a `cycle` of
+    assignments. `baseline` is a column from before the experiment that foretells the reward. `seed` makes the
+    draws repeatable. docs/experiments.md has the rest.
     """
 
     def __init__(
@@ -44,6 +51,9 @@ class Experiment:
         current: str | None = None,
         cap: bool = False,
         default_reward: float | None = None,
+        unit: str | None = None,
+        cycle: int = 1,
+        baseline: str | None = None,
         seed: int | None = None,
         trees: object = None,
         features: Sequence[str] = (),
@@ -59,91 +69,97 @@ class Experiment:
         )
         candidates = Rules.of(trees, features, actions) if policies is None else Named.of(policies)
         entropy = np.random.SeedSequence(None if seed is None else whole(seed, "seed", 0)).entropy
-        goal = {"epsilon": epsilon, "delta": delta, "reward_range": reward_range}
-        self._begin(candidates, goal, current, bool(cap), default_reward, str(entropy))
-
-    def _begin(
-        self,
-        candidates: Named | Rules,
-        goal: dict[str, Any],
-        current: str | None,
-        cap: bool,
-        default_reward: float | None,
-        entropy: str,
-    ) -> None:
-        problem = PacProblem(candidates.kind, **goal)
-        require(
-            problem.epsilon < problem.width, f"ε must be below the reward range's width, {problem.width:g}"
-        )
-        self._candidates, self._evidence = candidates, Evidence(problem)
-        self._assignments: list[Assignment] = []
-        self._seen = history.Seen(np.zeros(0, np.uint64), [])
-        self._course: list[dict[str, Any]] = []
-        self._names = list(candidates.policies) if isinstance(candidates, Named) else candidates.actions
+        problem = PacProblem(candidates.kind(1), epsilon=epsilon, delta=delta, reward_range=reward_range)
+        low, high = problem.reward_range or (0, 1)
+        require(problem.epsilon < high - low, f"ε must be below the reward range's width, {high - low:g}")
         reserved = [name for name in (*ADDED, "reward") if name in getattr(candidates, "policies", ())]
         require(
             not reserved, f"a policy cannot be called {listed(reserved)}, as that is a column of the outcomes"
         )
         require(
-            current is None or current in self._names,
-            f"{option('current')} is {quoted(current)}, which is none of {listed(map(quoted, self._names))}",
+            current is None or current in candidates.names,
+            f"{option('current')} is {quoted(current)}, not one of {listed(map(quoted, candidates.names))}",
+        )
+        require(
+            baseline is None or isinstance(baseline, str), f"{option('baseline')} must be a column's name"
         )
         if default_reward is not None:
-            default_reward = number(
-                default_reward, "the default reward", problem.low, problem.low + problem.width
-            )
-        goal = {name: getattr(problem, name) for name in goal}
-        self._settings: dict[str, Any] = {
-            "goal": goal,
-            "current": current,
-            "cap": cap,
-            "default_reward": default_reward,
-            "entropy": entropy,
-        }
+            default_reward = number(default_reward, "the default reward", low, high)
+        goal = problem.epsilon, problem.delta, (low, high)
+        declared = Declarations(*goal, current, bool(cap), default_reward, str(entropy), baseline=baseline)
+        declared.cycle = whole(cycle, option("cycle"), 1)
+        declared.declare(unit)
+        self._begin(candidates, declared, Ledger(), None)
+
+    def _begin(self, candidates: Named | Rules, declared: Declarations, ledger: Ledger, probe: Any) -> None:
+        self._candidates, self._declared, self._ledger, self._probe = candidates, declared, ledger, probe
+        self._verdict: tuple[ExperimentStatus, Policy] | None = None
 
     def assign(
-        self, users: Any, output: str | os.PathLike[str] | None = None, *, encoding: str | None = None
+        self,
+        users: Any,
+        output: str | os.PathLike[str] | None = None,
+        *,
+        unit: str | None = None,
+        encoding: str | None = None,
     ) -> Any:
         """Draws an action for each row, and gives the rows with `action`, `probability` and `ilb_id` added.
 
         With `output`, it writes them there instead, and returns notes on that file.
         """
-        rows = Rows(users, "users", self._columns(), encoding=encoding)
-        if taken := rows.table.named({name.replace("_", "") for name in ADDED}):
+        rows, declared = Rows(users, "users", self._candidates.columns, encoding=encoding), self._with(unit)
+        if taken := rows.table.named({key(name) for name in ADDED}):
             rows.table.fail(f"it has a column {taken[0].label} already, which assign adds; rename it")
         require(
             output is None or not Path(output).exists(),
             f"{output} exists, and may hold an assignment; choose another name",
         )
-        contexts, codes, options, names = self._candidates.situations(rows)
-        rng = np.random.default_rng([int(self._settings["entropy"]), len(self._assignments)])
-        token, design = f"x{rng.integers(16**10):010x}", self._evidence.design_for(contexts)
-        ends = np.cumsum(design, axis=1)
-        draws, actions = rng.random(len(rows)) * ends[codes, -1], np.zeros(len(rows), np.int16)
-        for column in ends.T[:-1]:
-            actions += column[codes] <= draws
-        named, rewards = options[np.arange(len(rows)), actions].astype(np.int32), np.full(len(rows), np.nan)
-        stage = "spare" if self._evidence.done else "open"
-        assignment = Assignment(token, contexts, design, codes, actions, named, names, rewards, stage)
-        columns = text_of(names, named), pa.array(design[codes, actions]), assignment.ids()
-        added = dict(zip(ADDED, columns, strict=True))
+        drawn = self._draw(rows, declared)
+        chances = pa.array(drawn.probabilities[drawn.codes, drawn.actions])
+        added = dict(zip(ADDED, (text_of(drawn.names, drawn.named), chances, ids_of(drawn)), strict=True))
+        self._probe = self._probe or saving.probe_of(self._candidates, rows)
         if output is None:
-            result = _extended(rows.frame(), added, _typed(names, named))
+            result = _extended(rows.frame(), added, _typed(drawn.names, drawn.named))
         else:
             content, marked = encoded(rows, added, Path(output))
             write_atomically(Path(output), content)
-            result = [
-                "Cells that a spreadsheet would run got a ' in front; a"
-                " .parquet output keeps them as they are."
-            ] * marked
-        self._assignments.append(assignment)
+            note = "Cells that a spreadsheet would run got a ' in front; .parquet keeps them as they are."
+            result = [note] * marked
+        self._ledger.entries.append(drawn)
+        self._declared, self._verdict = declared, None
         return result
+
+    def _draw(self, rows: Rows, declared: Declarations) -> Assignment:
+        candidates, ledger = self._candidates, self._ledger
+        situations = candidates.situations(rows, declared.strata(rows, needed=True))
+        rng = np.random.default_rng([int(declared.entropy), len(ledger.assignments())])
+        width, (status, leader) = situations.options.shape[1], self._judged()
+        if status.stopped:
+            actions = candidates.kind(width).act(leader, situations.contexts)
+            drawn = replace(draw(situations, np.eye(width)[actions], rng), stage="spare")
+        else:
+            earlier = ledger.assignments("open", "closed")
+            others = {key(name) for name in (*candidates.columns, declared.baseline) if name}
+            ids = {}
+            for name, column in units.identify(rows, declared.unit, others).items():
+                ids[name] = units.keys_of(column, declared.unit is not None)
+                if declared.unit is None:
+                    units.refuse_repeats(column, ids[name], earlier)
+            # A design needs no proof, so it may follow outcomes that wait for others.
+            design = Evidence(candidates, declared, ledger.live, width=width).design_for(situations.contexts)
+            drawn = replace(draw(situations, design, rng), ids=ids)
+            if declared.unit_key:
+                keep_actions(drawn, declared.unit_key, earlier)
+        drawn.columns = [column.key for column in rows.table.columns if not column.is_blank]
+        return drawn
 
     def record(
         self,
         outcomes: Any = None,
         *,
         close: bool = False,
+        held_out: bool = False,
+        unit: str | None = None,
         reward_column: str | None = None,
         action_column: str | None = None,
         probability_column: str | None = None,
@@ -153,102 +169,82 @@ class Experiment:
     ) -> list[str]:
         """Takes assigned rows with a reward, in any order and any number of times, or a log from before.
 
-        `close` gives up on the outcomes that are still missing. It returns notes on what it did. If it
-        refuses a table, it takes none of it.
+        `close` gives up on the missing outcomes of the assignments in the table. `held_out` declares that no
+        policy was fitted on the log. It returns notes on what it did. Of a refused table it takes nothing.
         """
         require(outcomes is not None or close, f"give outcomes to record, or {option('close')}")
-        notes = []
-        if outcomes is not None:
-            given = zip(USUAL, (reward_column, action_column, probability_column, id_column), strict=True)
-            notes += self._take(outcomes, dict(given), decimal=decimal, encoding=encoding)
-            # The table is gone, and the compiled bets are about to load.
-            pa.default_memory_pool().release_unused()
-        default = self._settings["default_reward"]
-        if close and (missing := sum(assignment.missing for assignment in self._assignments)):
-            meaning = (
-                "count against the leader, as no default reward was declared"
-                if default is None
-                else f"count as {default:g}"
+        declared, notes = self._with(unit), []
+        if outcomes is None:
+            at_hand = [assignment for assignment in self._ledger.assignments() if assignment.missing]
+            require(
+                len(at_hand) <= 1 and all(assignment.recorded for assignment in at_hand),
+                f"say what to close: give {option('close')} its outcomes, or the file that assign wrote",
             )
-            notes.append(f"{missing:,} missing outcomes {meaning}.")
-        for assignment in (a for a in self._assignments if a.stage == "open"):
-            if assignment.missing and not close:
-                break
-            self._evidence.score(assignment.contexts, assignment.probabilities, assignment.outcomes(default))
-            assignment.stage = "scored"
-            self._mark()
+        else:
+            given = zip(USUAL, (reward_column, action_column, probability_column, id_column), strict=True)
+            intake = self._intake(outcomes, dict(given), declared, decimal=decimal, encoding=encoding)
+            at_hand, notes = intake.record(close, held_out), intake.notes + intake.rows.table.notes
+            # The table must be gone before the compiled bets load.
+            del intake
+            pa.default_memory_pool().release_unused()
+        if close and (missing := sum(assignment.missing for assignment in at_hand)):
+            default = declared.default_reward
+            meaning = (
+                "against the leader, as no default reward was declared"
+                if default is None
+                else f"as {default:g}"
+            )
+            notes.append(f"{missing:,} missing outcomes count {meaning}, unless they come later.")
+            for assignment in (assignment for assignment in at_hand if assignment.missing):
+                assignment.stage = "closed"
+        self._declared, self._verdict = declared, None
         return notes
 
-    def _take(self, outcomes: Any, given: dict[str, str | None], **how: str | None) -> list[str]:
-        usual = (*self._columns(), *ADDED, *USUAL["reward"], *USUAL["action"], *USUAL["probability"])
-        intake = Intake(Rows(outcomes, "outcomes", usual, **how), given, self._assignments, self._seen, [])
-        settings = self._settings
-        intake.take(self._candidates, self._evidence, settings["goal"]["reward_range"], settings["cap"])
-        if intake.seen is not self._seen:
-            self._seen = intake.seen
-            self._mark()
+    def cancel(self, assigned: Any, *, encoding: str | None = None) -> list[str]:
+        """Withdraws an assignment that was never served. It takes the whole table that `assign` gave."""
+        intake = self._intake(assigned, {}, self._declared, encoding=encoding)
+        intake.cancel()
+        self._verdict = None
         return intake.notes
 
-    def _columns(self) -> list[str]:
-        if isinstance(self._candidates, Named):
-            return [policy for policy in self._candidates.policies.values() if isinstance(policy, str)]
-        return [feature for feature, _ in self._candidates.questions]
+    def _with(self, unit: str | None) -> Declarations:
+        """A copy, so that a refused table declares nothing."""
+        declared = replace(self._declared)
+        declared.declare(unit)
+        return declared
 
-    def _values(self) -> list[PolicyValue]:
-        evidence, candidates = self._evidence, self._candidates
-        return [
-            PolicyValue(candidates.name(p), *evidence.value(p)) for p in candidates.shown(evidence.leader)
-        ]
+    def _intake(self, table: Any, given: dict[str, Any], declared: Declarations, **how: str | None) -> Intake:
+        usual = (*self._candidates.columns, *ADDED, *USUAL["reward"], *USUAL["action"], *USUAL["probability"])
+        return Intake(Rows(table, "outcomes", usual, **how), given, self._candidates, declared, self._ledger)
 
-    def _mark(self) -> None:
-        evidence, values = self._evidence, {name: list(rest) for name, *rest in self._values()}
-        self._course.append(
-            {"samples": evidence.samples + evidence.logged, "epsilon": evidence.certified, "values": values}
-        )
+    def _judged(self) -> tuple[ExperimentStatus, Policy]:
+        if self._verdict is None:
+            self._verdict = status, _ = verdict(self._candidates, self._declared, self._ledger)
+            step = {
+                "samples": status.samples,
+                "epsilon": status.epsilon,
+                "values": {name: list(rest) for name, *rest in status.policies},
+                "certified": status.leader if status.stopped else None,
+            }
+            if status.samples and [step] != self._ledger.course[-1:]:
+                self._ledger.course.append(step)
+        return self._verdict
 
     @property
     def status(self) -> ExperimentStatus:
-        evidence, current = self._evidence, self._settings["current"]
-        samples = evidence.samples + evidence.logged
-        unscored = [a for a in self._assignments if a.stage == "open"]
-        place = None if current is None else self._names.index(current)
-        lead = least = None
-        if samples and place not in (None, evidence.leader):
-            lead, least = (float(figures[0]) for figures in evidence.leads_over([place]))
-        latest = self._course[-1]["values"] if self._course else None
-        return ExperimentStatus(
-            self._candidates.name(evidence.leader),
-            float(evidence.certified),
-            bool(evidence.done),
-            "certified" if evidence.done else "running",
-            samples,
-            evidence.to_go(),
-            [PolicyValue(name, *rest) for name, rest in latest.items()] if latest else self._values(),
-            evidence.problem.epsilon,
-            evidence.problem.delta,
-            sum(assignment.missing for assignment in unscored),
-            sum(len(assignment.codes) - assignment.missing for assignment in unscored),
-            None if place is None else self._candidates.name(place),
-            lead,
-            least,
-        )
+        return self._judged()[0]
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes the status, and its course over time, as an HTML page."""
         from ilb.experiment.report import render
 
-        write_atomically(Path(path), render(self.status, self._course))
+        old = Path(path).read_bytes()[:15].lower() if Path(path).is_file() else b""
+        require(old in (b"", b"<!doctype html>"), f"{path} exists, and is no page; choose another name")
+        write_atomically(Path(path), render(self.status, self._ledger.course))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """A crash leaves the previous file whole. It refuses if another process has saved there meanwhile."""
-        content = {
-            "candidates": self._candidates.saved(),
-            "settings": self._settings,
-            "evidence": self._evidence.snapshot(),
-            "assignments": [vars(assignment) for assignment in self._assignments],
-            "seen": vars(self._seen),
-            "course": self._course,
-        }
+        """It replaces only the file that it last read or wrote, and a crash leaves that one whole."""
+        content = saving.content_of(self._candidates, self._declared, self._ledger, self._probe)
         archive.write(self, Path(path), {"algorithm": "Experiment", "built_in": True}, content)
 
     @classmethod
@@ -260,16 +256,7 @@ class Experiment:
                 "candidates" in content,
                 f"it holds the algorithm {header['algorithm']}; open it with ilb.load_state",
             )
-            saved = content["candidates"]
-            unknown = [name for name in policies or () if name not in saved.get("policies", ())]
-            require(not unknown, f"it has no policy {listed(map(quoted, unknown))}")
-            candidates = (
-                Named({**saved["policies"], **(policies or {})}) if "policies" in saved else Rules(**saved)
-            )
-            self._begin(candidates, **content["settings"])
-            self._evidence.restore(content["evidence"])
-            self._assignments = [Assignment(**assignment) for assignment in content["assignments"]]
-            self._seen, self._course = history.Seen(**content["seen"]), content["course"]
+            self._begin(*saving.restored(content, policies or {}))
             owners.append(self)
         return self
 

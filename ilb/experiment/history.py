@@ -1,20 +1,19 @@
 """Logs from before the experiment: which of their rows are new, and what their probabilities allow."""
 
 import hashlib
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc
 
 from ilb.errors import option
-from ilb.experiment.assignment import tallied
 from ilb.experiment.candidates import Situations
-from ilb.experiment.rows import Rows, hashes, names_of
+from ilb.experiment.ledger import Log, tallied
+from ilb.experiment.rows import Rows, names_of, numbered
+from ilb.experiment.units import among, keys_of, refuse_repeats
 from ilb.io.tables.numbers import numbers
 from ilb.io.tables.table import Column
 from ilb.numerics.arrays import Bools, Floats, Ints
-from ilb.pac.algorithms.base import Outcomes
 from ilb.pac.arrivals import LEVEL
 from ilb.pac.offpolicy import History
 
@@ -25,34 +24,116 @@ DESIGNED = 0.05
 MAX_DECIMALS = 12
 
 
-@dataclass(eq=False)
-class Seen:
-    """The hashes of the history that has been counted: of its rows' ids, or of whole files."""
+class Logged(NamedTuple):
+    """Row i took `names[named[i]]`. In its context that is `actions[i]`: past the last if no policy's."""
 
-    ids: Any
-    files: list[str]
+    situations: Situations
+    actions: Ints
+    named: Ints
+    names: list[str]
+    chances: Floats
+    # By how much rounding may have lowered a chance.
+    rounding: float
+    rewards: Floats
 
-    def fresh(self, rows: Rows, ids: Column | None, used: list[Any]) -> tuple[Bools, "Seen"]:
-        """Which rows are new, and what will have been seen once they are counted."""
-        marks = [rows.digest()]
-        if len(rows) >= TELLING_ROWS:
-            marks.append(
-                hashlib.sha256(b"".join(np.asarray(part, float).tobytes() for part in used)).hexdigest()
+    @classmethod
+    def of(cls, situations: Situations, action: Column, chance: Column, rewards: Floats) -> "Logged":
+        (texts, codes), names = names_of(action), list(situations.names)
+        named = numbered(texts, names, loosely=True)[codes]
+        same = situations.options == named[:, None]
+        actions = np.where(same.any(axis=1), same.argmax(axis=1), same.shape[1])
+        return cls(situations, actions, named, names, *_chances(chance), rewards)
+
+    @property
+    def lacking(self) -> list[str]:
+        return [name for k, name in enumerate(self.situations.names) if k not in self.named]
+
+    @property
+    def weights(self) -> Floats:
+        return 1 / np.minimum(self.chances + self.rounding, 1)
+
+    def overweight(self, new: Bools) -> str | None:
+        """An action that is taken far more often than its logged probabilities allow, if there is one.
+
+        Its weights have a mean of at most 1 over all rows, so betting on more cannot win much.
+        """
+        stakes, named, weights = 0.5 ** np.arange(1, 24), self.named[new], self.weights[new]
+        counts = np.bincount(named)
+        for stake in stakes:
+            won = np.bincount(named, np.log1p(stake * (weights - 1))) + (len(named) - counts) * np.log1p(
+                -stake
             )
-        new = np.full(len(rows), set(marks).isdisjoint(self.files))
-        files = list(dict.fromkeys([*self.files, *marks]))
-        if ids is None:
-            return new, Seen(self.ids, files)
-        keys = hashes(ids, gaps=False)
-        _, first, same = np.unique(keys, return_index=True, return_inverse=True)
+            if won.max() > np.log(len(stakes) * len(counts) / LEVEL):
+                return self.names[won.argmax()]
+        return None
+
+    def as_test(self, new: Bools, other_actions: bool) -> tuple[Any, Floats, History] | None:
+        """If it is an A/B test: the new rows' contexts, each with all its probabilities, and the outcomes."""
+        situations, actions, options = self.situations, self.actions[new], self.situations.options[new]
+        split = _fixed_split(self.named[new], self.chances[new], self.rounding, len(self.names))
+        if split is None or self.lacking or (actions.max() == options.shape[1] and not other_actions):
+            return None
+        table = np.column_stack([situations.codes[new], options])
+        distinct, entries = np.unique(table, axis=0, return_inverse=True)
+        design = np.append(split, 0)[distinct[:, 1:]]
+        if other_actions:
+            design = np.column_stack([design, np.maximum(1 - design.sum(axis=1), 0)])
+        rows, actions, rewards, counts = tallied(entries.ravel(), actions, self.rewards[new])
+        history = History(rows, actions, np.ones(len(rows)), rewards, counts.astype(float))
+        return situations.contexts[distinct[:, 0]], design, history
+
+    def as_log(self, new: Bools) -> tuple[Any, None, History]:
+        """An action that no policy takes tells nothing, so it gets no weight."""
+        known = self.actions < self.situations.options.shape[1]
+        table = np.column_stack(
+            [self.situations.codes, self.actions * known, self.weights * known, self.rewards]
+        )
+        distinct, counts = np.unique(table[new], axis=0, return_counts=True)
+        rows, taken, weights, rewards = distinct.T
+        history = History(
+            rows.astype(np.int64), taken.astype(np.int64), weights, rewards, counts.astype(float)
+        )
+        return self.situations.contexts, None, history
+
+
+def fresh(
+    rows: Rows,
+    table: Logged,
+    own: Column | None,
+    users: dict[str, Column],
+    unit: str | None,
+    earlier: list[Log],
+    held_out: bool,
+) -> tuple[Bools, list[str], dict[str, Any]]:
+    """Which rows count, and the marks and ids by which they will be known. `own` has the rows' own ids."""
+    used, marks = [table.situations.codes, table.actions, table.chances, table.rewards], [rows.digest()]
+    if len(rows) >= TELLING_ROWS:
+        marks.append(hashlib.sha256(b"".join(np.asarray(part, float).tobytes() for part in used)).hexdigest())
+    new = np.full(len(rows), all(set(marks).isdisjoint(log.marks) for log in earlier))
+    ids = {name: keys_of(column, unit is not None) for name, column in users.items()}
+    if own is not None:
+        ids[""] = keys_of(own, declared=True)
+        _, first, same = np.unique(ids[""], return_index=True, return_inverse=True)
         if (differ := np.any([part != part[first][same] for part in used], axis=0)).any():
-            advice = f"name a column that is unique to a row with {option('id_column')}, or rename this one"
-            ids.fail(int(differ.argmax()), f"stands for two different rows; {advice}")
-        new &= (first[same] == np.arange(len(keys))) & ~np.isin(keys, self.ids)
-        return new, Seen(np.union1d(self.ids, keys), files)
+            advice = f"declare {option('unit', own.name)}, or name the rows' own with {option('id_column')}"
+            own.fail(int(differ.argmax()), f"stands for two different rows. If it is a user's id, {advice}")
+        new &= (first[same] == np.arange(len(rows))) & ~among(ids[""], "", earlier)
+    if held_out and new.any() and any(ids.keys().isdisjoint(log.ids) for log in earlier):
+        rows.table.fail(
+            "it shares no id column with the history before it, so rows that both have would count twice."
+            f" Name one with {option('id_column')}, or give a new experiment all history as one table"
+        )
+    if unit in ids:
+        # A row at random for each user, as the table may be sorted by reward.
+        order = np.random.default_rng(0).permutation(np.flatnonzero(new & ~among(ids[unit], unit, earlier)))
+        new = np.isin(np.arange(len(rows)), order[np.unique(ids[unit][order], return_index=True)[1]])
+    else:
+        for name, column in users.items():
+            refuse_repeats(column, ids[name], earlier, new)
+    return new, marks, {name: keys[new] for name, keys in ids.items()}
 
 
-def chances(column: Column) -> tuple[Floats, float]:
+def _chances(column: Column) -> tuple[Floats, float]:
     """The logged probabilities, and by how much rounding may have lowered one."""
     values = numbers(column).astype(float)
     if len(wrong := np.flatnonzero((values < 0) | (values > 1))):
@@ -65,16 +146,7 @@ def chances(column: Column) -> tuple[Floats, float]:
     return values, 0.5 * 10.0 ** -next(exact, MAX_DECIMALS)
 
 
-def taken(situations: Situations, column: Column) -> tuple[Ints, Ints, list[str]]:
-    """Each row's action: as its context numbers it (past the last if no policy takes it), and by name."""
-    logged, codes = names_of(column)
-    numbers = {name: number for number, name in enumerate(situations.names)}
-    named = np.array([numbers.setdefault(name, len(numbers)) for name in logged])[codes]
-    same = situations.options == named[:, None]
-    return np.where(same.any(axis=1), same.argmax(axis=1), same.shape[1]), named, list(numbers)
-
-
-def fixed_split(named: Ints, logged: Floats, rounding: float, actions: int) -> Floats | None:
+def _fixed_split(named: Ints, logged: Floats, rounding: float, actions: int) -> Floats | None:
     """Every action's probability, if the log is an A/B test: one for each action, which add up to 1."""
     split = np.zeros(actions)
     split[named] = logged
@@ -90,45 +162,3 @@ def fixed_split(named: Ints, logged: Floats, rounding: float, actions: int) -> F
     # Counts that contradict the split mean that rows were left out, or that it differs by context.
     misfit = ((counts[split > 0] - due) ** 2 / due).sum()
     return split if len(due) > 1 and chdtrc(len(due) - 1, misfit) > LEVEL else None
-
-
-def overweight(named: Ints, weights: Floats) -> int | None:
-    """An action that is taken far more often than its logged probabilities allow, if there is one.
-
-    Its weights have a mean of at most 1 over all rows, so betting on more cannot win much.
-    """
-    stakes, rows = 0.5 ** np.arange(1, 24), len(named)
-    counts = np.bincount(named)
-    for stake in stakes:
-        won = np.bincount(named, np.log1p(stake * (weights - 1))) + (rows - counts) * np.log1p(-stake)
-        if won.max() > np.log(len(stakes) * len(counts) / LEVEL):
-            return int(won.argmax())
-    return None
-
-
-def as_assigned(
-    situations: Situations, new: Bools, split: Floats, actions: Ints, rewards: Floats, width: int
-) -> tuple[Floats, Floats, Outcomes]:
-    """The new rows of an A/B test as contexts, each with all its probabilities, and their outcomes."""
-    options = situations.options[new]
-    entries = np.unique(options, axis=0, return_inverse=True)[1]
-    _, first, entries = np.unique(
-        entries.ravel() * len(situations.contexts) + situations.codes[new],
-        return_index=True,
-        return_inverse=True,
-    )
-    offered, design = options[first], np.zeros((len(first), width))
-    for k in range(offered.shape[1]):
-        design[:, k] = split[offered[:, k]] * (offered[:, :k] != offered[:, k, None]).all(axis=1)
-    design[:, offered.shape[1] :] = np.maximum(1 - design.sum(axis=1, keepdims=True), 0)
-    contexts = situations.contexts[situations.codes[new][first]]
-    return contexts, design, tallied(entries, actions[new], rewards[new])
-
-
-def as_logged(codes: Ints, actions: Ints, weights: Floats, rewards: Floats, width: int) -> History:
-    """An action that no policy can take tells nothing, so it gets no weight."""
-    known = actions < width
-    table = np.column_stack([codes, actions * known, weights * known, rewards])
-    distinct, counts = np.unique(table, axis=0, return_counts=True)
-    rows, taken, weights, rewards = distinct.T
-    return History(rows.astype(np.int64), taken.astype(np.int64), weights, rewards, counts.astype(float))

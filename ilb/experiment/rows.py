@@ -5,6 +5,7 @@ import io
 import os
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ilb.errors import option, require
-from ilb.io.tables.ids import ids, labels
+from ilb.io.tables.ids import ids, labels, row_of
 from ilb.io.tables.numbers import MISSING, numbers
 from ilb.io.tables.read import read_table
 from ilb.io.tables.table import Column, Expected, key, listed, quoted
-from ilb.numerics.arrays import Floats
+from ilb.numerics.arrays import Floats, Ints
 
 # What a spreadsheet would run as a formula: one of these signs first, but for a plain number.
 _FORMULA, _NUMBER = r"^[=+\-@]", r"^[+\-][0-9.,]+([eE][+\-]?[0-9]+)?$"
 _WHOLE = re.compile(r"-?\d+\.0+")
+# How programs write a missing value. "none" is left out, as doing nothing is a common action.
+_NOT_AVAILABLE = {"na", "n/a", "#n/a", "nan", "null", "<na>", "#value!", "#ref!"}
+# Texts are hashed this many at a time, as each is a Python object meanwhile.
+_BLOCK = 2**16
 
 
 class Rows:
@@ -77,7 +82,26 @@ class Rows:
 def names_of(column: Column, gaps: bool = False) -> tuple[list[str], Any]:
     """The distinct texts and each row's place among them, the same however a table program wrote them."""
     texts, codes = labels(column) if gaps else ids(column, markers=True)
+    for k, text in enumerate(() if gaps else texts):
+        if text.lower() in _NOT_AVAILABLE:
+            column.fail(row_of(codes, k), "stands for a missing value, and is no action")
     return [_plain(text) for text in texts], codes
+
+
+def numbered(texts: list[str], names: list[str], loosely: bool = False) -> Ints:
+    """Each text's place among the `names`, which get the new ones. `loosely`, 0.5 may be a lone 0.50."""
+    places = {_plain(name): k for k, name in enumerate(names)}
+    values = [_value(name) for name in names] if loosely else []
+    for text in map(_plain, texts):
+        if text not in places:
+            same = [k for k, value in enumerate(values) if value == _value(text)]
+            places[text] = same[0] if len(same) == 1 else len(names)
+            names += [text] * (len(same) != 1)
+    return np.array([places[_plain(text)] for text in texts], np.int64)
+
+
+def _value(text: str) -> float | str:
+    return float(text) if re.fullmatch(r"[+-]?(\d{1,15}\.?\d*|\.\d+)", text) else text
 
 
 def _plain(text: str) -> str:
@@ -88,13 +112,24 @@ def _plain(text: str) -> str:
     return text[1:] if text[:1] == "'" and re.match(_FORMULA, text[1:]) else text
 
 
-def hashes(column: Column, gaps: bool = True) -> Any:
-    texts, codes = names_of(column, gaps)
-    return hashes_of(texts)[codes]
+def hashes(column: Column) -> Any:
+    """The same for a cell that went through a spreadsheet, which makes 1 of 00001 and of 1.0."""
+    parts = []
+    for start in range(0, len(column.cells), _BLOCK):
+        cells = column.cells.slice(start, _BLOCK)
+        if pa.types.is_floating(cells.type):
+            texts, codes = labels(replace(column, cells=cells))
+            cells = text_of(texts, codes)
+        cells = pc.replace_substring_regex(cells.cast(pa.string()), r"^\+?0*([0-9]+)([.,]0+)?$", r"\1")
+        parts.append(hashes_of(pc.utf8_normalize(cells.fill_null(""), "NFC").to_numpy(zero_copy_only=False)))
+    return np.concatenate(parts)
 
 
-def hashes_of(texts: list[str]) -> Any:
+def hashes_of(texts: Any) -> Any:
     return pd.util.hash_array(np.array(texts, dtype=object), categorize=False)
+
+
+BLANK = hashes_of([""])[0]
 
 
 def with_gaps(column: Column) -> Floats:

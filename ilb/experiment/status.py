@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ilb.display.tables import text_table
 from ilb.display.text import visible
+from ilb.errors import option
 
 
 class PolicyValue(NamedTuple):
@@ -18,9 +19,7 @@ class PolicyValue(NamedTuple):
 class ExperimentStatus:
     """With probability 1 − `delta`, at every reading, `leader` is within `epsilon` of the best policy.
 
-    `samples` have been scored. `waiting` outcomes have come, but are not scored until the `missing` ones of
-    their assignment, or of an earlier one, do. `lead` is over the `current` policy, and at least
-    `least_lead`.
+    `covers` says for which users. docs/experiments.md describes the other fields.
     """
 
     leader: str
@@ -37,53 +36,78 @@ class ExperimentStatus:
     current: str | None = None
     lead: float | None = None
     least_lead: float | None = None
+    runner_up: str | None = None
+    runner_up_lead: float | None = None
+    runner_up_least_lead: float | None = None
+    history: int = 0
+    withheld: str = ""
+    withdrawn: str | None = None
+    covers: str = ""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"policies": [policy._asdict() for policy in self.policies]}
 
     def sentences(self) -> list[str]:
-        leader, sure = visible(self.leader), f"{100 * (1 - self.delta):.10g}%"
-        if not self.samples:
-            said = ["No outcome has been scored yet."]
-        elif self.stopped:
-            near = f"within {self.epsilon:.3g} of the best policy" if self.epsilon else "the best policy"
-            said = [
-                f"Certified: {leader} is {near}, with {sure} confidence, after {self.samples:,} outcomes."
-            ]
-        else:
-            said = [
-                f"Not certified yet: {leader} leads after {self.samples:,}"
-                f" outcomes. With {sure} confidence it"
-                f" is within {self.epsilon:.3g} of the best policy, and the goal is {self.goal:g}."
-            ]
+        said = [self._headline()]
         if self.samples and self.current == self.leader:
             said.append("It is the current policy.")
-        elif self.lead is not None and self.least_lead is not None:
-            least = self.least_lead
-            bound = f"at least {least:.3g}" if least > 0 else f"or up to {-least:.3g} less"
-            current = visible(self.current or "")
+        if self.current == self.runner_up:
+            said.append(_lead(self.lead, self.least_lead, "the runner-up and current policy", self.current))
+        else:
             said.append(
-                f"It earns about {self.lead:.3g} more per user than the current policy, {current} ({bound})."
+                _lead(self.runner_up_lead, self.runner_up_least_lead, "the runner-up", self.runner_up)
             )
-        if self.samples and not self.stopped and self.samples_to_go is None:
-            said.append("The best policies look equal, so only a larger ε can be certified.")
-        elif self.samples_to_go:
+            said.append(_lead(self.lead, self.least_lead, "the current policy", self.current))
+        if self.withdrawn is not None:
+            said.insert(0, f"The earlier certificate for {visible(self.withdrawn)} is withdrawn.")
+        said += [self.covers, self.withheld]
+        if self.history:
+            said.append(f"{self.history:,} rows of history guide the design, and certify nothing.")
+        if self.samples_to_go:
             rounded = float(f"{self.samples_to_go:.2g}")
             said.append(f"About {rounded:,.0f} more outcomes are needed, if the estimates hold.")
         if self.missing:
+            waiting = f", and {self.waiting:,} recorded ones wait for them" * bool(self.waiting)
             said.append(
-                f"{self.missing:,} outcomes are missing, and {self.waiting:,} recorded ones wait for them."
+                f"{self.missing:,} outcomes are missing{waiting}. Record them when they come, give up on them"
+                f" with {option('close')}, or cancel an assignment that was never served."
             )
-        return said
+        elif not self.samples and self.policies:
+            said.append("Next, assign actions to a table of users, and record their outcomes.")
+        return [sentence for sentence in said if sentence]
+
+    def _headline(self) -> str:
+        leader, sure = visible(self.leader), f"{100 * (1 - self.delta):.10g}% confidence"
+        if not self.samples:
+            goal = f"a policy within {self.goal:g} of the best" if self.goal else "the best policy"
+            return f"No outcome has been scored yet. The goal is {goal}, with {sure}."
+        if self.stopped:
+            near = f"within {self.epsilon:.3g} of the best policy" if self.epsilon else "the best policy"
+            return f"Certified: {leader} is {near}, with {sure}, after {self.samples:,} outcomes."
+        return (
+            f"Not certified yet: {leader} leads after {self.samples:,} outcomes. With {sure} it"
+            f" is within {self.epsilon:.3g} of the best policy, and the goal is {self.goal:g}."
+        )
+
+    def ranked(self) -> list[PolicyValue]:
+        return sorted(self.policies, key=lambda policy: -(policy.value or 0))
 
     def cells(self) -> dict[str, list[str]]:
+        ranked = self.ranked()
         return {
-            "policy": [policy.policy for policy in self.policies],
-            "value": ["" if policy.value is None else f"{policy.value:.4g}" for policy in self.policies],
-            "low": [f"{policy.low:.4g}" for policy in self.policies],
-            "high": [f"{policy.high:.4g}" for policy in self.policies],
+            "policy": [policy.policy for policy in ranked],
+            "value": ["" if policy.value is None else f"{policy.value:.4g}" for policy in ranked],
+            "low": [f"{policy.low:.4g}" for policy in ranked],
+            "high": [f"{policy.high:.4g}" for policy in ranked],
         }
 
     def __str__(self) -> str:
         table = ["", *text_table(self.cells(), left=["policy"])] if self.policies else []
         return "\n".join([*self.sentences(), *table])
+
+
+def _lead(lead: float | None, least: float | None, role: str, rival: str | None) -> str:
+    if lead is None or least is None:
+        return ""
+    bound = f"at least {least:.3g}" if least > 0 else f"or up to {-least:.3g} less"
+    return f"It earns about {lead:.3g} more per user than {role}, {visible(rival or '')} ({bound})."

@@ -19,7 +19,7 @@ from ilb import __version__
 from ilb.errors import InputError, NotApplicable, require
 from ilb.io.atomic import write_atomically
 
-FORMAT, VERSION = "ilb-pac-state", 2
+FORMAT, VERSION = "ilb-pac-state", 3
 _MAX_BYTES = 8 * 2**30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError, RuntimeError)
 # For each object, the hash of each file as it last read or wrote it.
@@ -33,7 +33,7 @@ def lock(path: str | Path) -> FileLock:
 
 
 def write(owner: object, path: str | Path, header: dict[str, Any], content: dict[str, Any]) -> None:
-    """Refuses to replace a file of a newer format, or one that has changed since `owner` read it."""
+    """Replaces only a file that is as `owner` last read or wrote it."""
     arrays: list[np.ndarray] = []
     header = {"format": FORMAT, "version": VERSION, "written_by": f"ilb {__version__}", **header}
     header["content"] = _encoded(content, arrays, header["algorithm"])
@@ -48,23 +48,26 @@ def write(owner: object, path: str | Path, header: dict[str, Any], content: dict
     real = Path(path).resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     with lock(real):
-        if real.is_file():
+        if real.is_file() and real.stat().st_size:
             _check_replaceable(path, real.read_bytes(), _seen.get(owner, {}).get(real))
         write_atomically(real, buffer.getvalue())
         _seen.setdefault(owner, {})[real] = hashlib.sha256(buffer.getvalue()).hexdigest()
 
 
 def _check_replaceable(path: str | Path, data: bytes, known: str | None) -> None:
-    require(
-        known in (None, hashlib.sha256(data).hexdigest()),
-        f"{path}: another process has saved it since this one read it, and saving would lose its outcomes. "
-        "Load it again and repeat this step, or save under another name",
-    )
     version = VERSION
     with suppress(*_DAMAGE), zipfile.ZipFile(io.BytesIO(data)) as archive:
         version = int(json.loads(archive.read("state.json"))["version"])
     require(
         version <= VERSION, f"{path}: it has the newer format {version}, so it is not replaced; upgrade ilb"
+    )
+    require(
+        known, f"{path} exists, and this experiment did not come from it. Choose another name, or delete it"
+    )
+    require(
+        known == hashlib.sha256(data).hexdigest(),
+        f"{path}: another process has saved it since this one read it, and saving would lose its outcomes. "
+        "Load it again and repeat this step, or save under another name",
     )
 
 

@@ -21,8 +21,8 @@ class Allocation(NamedTuple):
 
 def pair_variances(left: Ints, right: Ints, per_action: Floats) -> Floats:
     """Σ_c (per_action[c, left[j, c]] + per_action[c, right[j, c]]) over the contexts where they differ."""
-    contexts = np.arange(len(per_action))
-    return np.where(left != right, per_action[contexts, left] + per_action[contexts, right], 0.0).sum(axis=-1)
+    left, right = np.atleast_2d(left), np.atleast_2d(right)
+    return _pair_sums(left, right, per_action, np.zeros(np.broadcast_shapes(left.shape[:1], right.shape[:1])))
 
 
 def cost_per_action(cost: Floats, design: Floats) -> Floats:
@@ -80,6 +80,17 @@ def allocate(
         added = neglected[np.argsort(-values[neglected], kind="stable")[: len(active)]]
         duals[added] = 0.01 / len(added)
         active = np.concatenate([active, added])
+
+
+@njit(cache=True, nogil=True)
+def _pair_sums(left: Ints, right: Ints, per_action: Floats, sums: Floats) -> Floats:
+    """One side may have a single row, which serves every pair."""
+    for j in range(len(sums)):
+        one, other = left[j % len(left)], right[j % len(right)]
+        for c in range(len(per_action)):
+            if one[c] != other[c]:
+                sums[j] += per_action[c, one[c]] + per_action[c, other[c]]
+    return sums
 
 
 @njit(cache=True, nogil=True)

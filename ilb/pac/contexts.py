@@ -73,4 +73,4 @@ def grown(array: Floats, rows: int) -> Floats:
 
 def _keys(contexts: Contexts) -> list[object]:
     # Adding zero makes −0.0 and 0.0 one context.
-    return contexts.tolist() if contexts.ndim == 1 else [row.tobytes() for row in contexts + 0.0]
+    return contexts.tolist() if contexts.ndim == 1 else [row.tobytes() for row in contexts + 0]

@@ -9,10 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ilb.numerics.arrays import Floats, Ints
-from ilb.pac.betting import EXPOSURE, STAKES, Tallies, refuted, winnings
-
-# A log is staked at these shares of the stake on assigned outcomes, as halvings, since it is noisier.
-HALVINGS = (0, 3, 6, 9)
+from ilb.pac.betting import EXPOSURE, Tallies, refuted, winnings
+from ilb.pac.oracle import totals
 
 
 class History(NamedTuple):
@@ -48,37 +46,29 @@ def history_against(history: History, leader: Ints, actions: int, stakes: Floats
     return logs
 
 
-def value_interval(tallies: Tallies, history: History, policy: Ints, threshold: float) -> tuple[float, float]:
-    """Bounds on the value of the policy that takes these actions, each false with chance e^−threshold."""
-    entries, action = np.arange(len(tallies.rows)), policy[tallies.rows]
-    own = Tallies(tallies.rows, *(column[entries, action] for column in tallies[1:]))
-    everyone = tallies.counts.sum(axis=1) + tallies.unknown.sum(axis=1)
-    followed = history.weights * (history.actions == policy[history.rows])
-    samples, logged = float(everyone.sum()), history.rounds
-    if not samples + logged:
-        return 0.0, 1.0
-    halvings = HALVINGS if samples and logged else HALVINGS[:1]
-    losses = own._replace(baselines=1 - own.baselines, totals=own.counts - own.totals)
+def value_intervals(
+    tallies: Tallies, history: History, policies: Ints, stakes: Floats, threshold: float
+) -> tuple[Floats, Floats]:
+    """Bounds on the values of the policies that take these actions, each false with chance e^−threshold."""
+    losses = tallies._replace(baselines=1 - tallies.baselines, totals=tallies.counts - tallies.totals)
     bounds = []
     # An upper bound on the reward is a lower bound on the loss.
-    for side, rewards in (own, history.rewards), (losses, 1 - history.rewards):
-        assigned = np.array([_won(stake, side, everyone) for stake in STAKES])
-        leads = []
-        for halving in halvings:
-            share = 0.5**halving
-            wealth = assigned + [
-                history.counts @ np.log1p(share * stake * followed * rewards) for stake in STAKES
-            ]
-            total = samples + share * logged
-            leads.append(refuted(wealth, total, threshold + math.log(len(halvings)), len(halvings) > 1).min())
-        bounds.append(max(-min(leads), 0.0))
-    return bounds[0], max(1 - bounds[1], bounds[0])
+    for side, rewards in (tallies, history.rewards), (losses, 1 - history.rewards):
+        wealth = np.zeros((len(policies), len(stakes)))
+        for k, stake in enumerate(stakes):
+            logs = np.zeros((policies.shape[1], side.counts.shape[1]))
+            np.add.at(logs, side.rows, _won(stake, side))
+            np.add.at(logs, history[:2], history.counts * np.log1p(stake * history.weights * rewards))
+            wealth[:, k] = totals(policies, logs)
+        bounds.append(np.maximum(-refuted(wealth, tallies.rounds + history.rounds, threshold).min(axis=1), 0))
+    return bounds[0], np.maximum(1 - bounds[1], bounds[0])
 
 
-def _won(stake: float, own: Tallies, everyone: Floats) -> float:
-    """The log wealth from staking on a doubly robust estimate of the value. An unknown reward counts as 0."""
-    _, chance, baseline, counts, totals, spreads, unknown = own
-    guess = np.minimum(baseline, EXPOSURE * (1 - stake) / stake * chance / np.maximum(1 - chance, 1e-300))
-    at_zero = stake * guess * (1 - 1 / chance)
-    others = (everyone - counts - unknown) * np.log1p(stake * guess) + unknown * np.log1p(at_zero)
-    return float(others.sum() + winnings(at_zero, stake / chance, counts, totals, spreads).sum())
+def _won(stake: float, tallies: Tallies) -> Floats:
+    """The log wealth from staking on a doubly robust estimate of a reward. An unknown one counts as 0."""
+    _, chances, baselines, counts, earned, spreads, unknown, _ = tallies
+    chances = np.where(chances > 0, chances, 1.0)
+    guess = np.minimum(baselines, EXPOSURE * (1 - stake) / stake * chances / np.maximum(1 - chances, 1e-300))
+    at_zero, own = stake * guess * (1 - 1 / chances), counts + unknown
+    others = (own.sum(axis=1, keepdims=True) - own) * np.log1p(stake * guess) + unknown * np.log1p(at_zero)
+    return others + winnings(at_zero, stake / chances, counts, earned, spreads)

@@ -50,7 +50,7 @@ class Oracle:
     def table(self) -> Ints:
         if self._table.shape[1] < len(self.known):
             new = self.table_at(self.known.values[self._table.shape[1] :])
-            self._table = np.ascontiguousarray(np.hstack([self._table, new]))
+            self._table = np.ascontiguousarray(np.hstack([self._table.astype(new.dtype), new]))
         return self._table
 
     def table_at(self, contexts: Contexts) -> Ints:
@@ -98,7 +98,7 @@ class Oracle:
         if not self.listed:
             yield from self._partition(scores, above)
             return
-        values = policy_sums(self.table, scores[:, :, None])[:, 0]
+        values = policy_sums(self.table, scores[:, :, None], np.zeros((len(self._members), 1)))[:, 0]
         for k in np.argsort(-values, kind="stable"):
             self.calls += 1
             if values[k] <= above:
@@ -193,8 +193,8 @@ def votes(actions: Ints, weights: Floats, width: int) -> Floats:
 
 
 @njit(cache=True, nogil=True)
-def policy_sums(table: Ints, scores: Floats) -> Floats:
-    sums = np.zeros((table.shape[0], scores.shape[2]))
+def policy_sums(table: Ints, scores: Floats, sums: Floats) -> Floats:
+    """Add to `sums` each policy's value under each of several scores [context, action, k]."""
     for j in range(table.shape[0]):
         for c in range(table.shape[1]):
             for k in range(scores.shape[2]):

@@ -32,7 +32,7 @@ def simulate(instance: PacInstance, algorithm: PacAlgorithm, rng: np.random.Gene
         counts, rows = pulls[rows, actions], present[rows]
         regret += float((counts * lost[rows, actions]).sum())
         cells, rewards, times = _rewards(means[rows, actions], counts, instance.noise, rng)
-        algorithm.tell(contexts[rows[cells]], actions[cells], rewards, times)
+        algorithm.tell(contexts[rows[cells]], actions[cells], rewards, times, exact=True)
     return regret
 
 

@@ -35,7 +35,7 @@ def started(n=6000, policies=tuple(VALUES), **settings):
 def test_sorted_late_and_repeated_outcomes_give_what_tidy_ones_do():
     tidy, rows = started(current="mail_all")
     tidy.record(rows)
-    messy, _ = started(current="mail_all")
+    messy, rows = started(current="mail_all")
     for part in (rows[rows.kind == "new"], rows[rows.reward == 1], rows[rows.kind == "new"]):
         messy.record(part)
         assert messy.status.samples == 0 and messy.status.missing > 0
@@ -104,7 +104,7 @@ def history(n, rng, chance_of_call):
 def test_history_certifies_and_counts_once(chance):
     experiment, rows = ilb.Experiment(list(VALUES), **GOAL), history(20_000, np.random.default_rng(0), chance)
     for table in (rows, rows[::-1], rows[rows.columns[::-1]]):
-        experiment.record(table)
+        experiment.record(table, held_out=True)
     status = experiment.status
     assert (status.leader, status.reason, status.samples) == ("split", "certified", 20_000)
     assert all(p.low <= VALUES[p.policy] <= p.high for p in status.policies)
@@ -115,14 +115,14 @@ def test_overlapping_history_is_known_by_its_ids():
     rows = history(900, np.random.default_rng(0), lambda rows: rows.age.to_numpy() / 101).assign(
         id=np.arange(900)
     )
-    experiment.record(rows[:600])
-    experiment.record(rows[300:])
+    experiment.record(rows[:600], held_out=True)
+    experiment.record(rows[300:], held_out=True)
     assert experiment.status.samples == 900
 
 
 def test_a_log_that_lacks_an_action_cannot_rule_it_out_but_assigning_can():
     rng, experiment = np.random.default_rng(0), ilb.Experiment(list(VALUES), **GOAL)
-    notes = experiment.record(history(50_000, rng, lambda rows: np.zeros(len(rows))))
+    notes = experiment.record(history(50_000, rng, lambda rows: np.zeros(len(rows))), held_out=True)
     assert "never takes 'call'" in " ".join(notes) and not experiment.status.stopped
     assert all(p.low <= VALUES[p.policy] <= p.high for p in experiment.status.policies)
     experiment.record(played(experiment.assign(users(6000, rng)), rng))
@@ -132,7 +132,7 @@ def test_a_log_that_lacks_an_action_cannot_rule_it_out_but_assigning_can():
 def test_history_that_contradicts_its_probabilities_is_refused():
     rows = history(4000, np.random.default_rng(0), lambda rows: np.full(len(rows), 0.5))
     with pytest.raises(ilb.InputError, match="far more often"):
-        ilb.Experiment(list(VALUES), **GOAL).record(rows[rows.action == "mail"])
+        ilb.Experiment(list(VALUES), **GOAL).record(rows[rows.action == "mail"], held_out=True)
 
 
 def test_a_model_gets_the_frame_as_it_is(tmp_path):
@@ -220,6 +220,6 @@ def test_a_format_1_state_has_a_status_and_a_newer_one_is_not_replaced(tmp_path,
     assert main(["experiment", "status", str(old), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["samples"] == ilb.load_state(old).status.samples > 0
     with zipfile.ZipFile(tmp_path / "newer", "w") as archive:
-        archive.writestr("state.json", json.dumps({"format": "ilb-pac-state", "version": 3}))
+        archive.writestr("state.json", json.dumps({"format": "ilb-pac-state", "version": 4}))
     with pytest.raises(ilb.InputError, match="newer format"):
         started(10)[0].save(tmp_path / "newer")

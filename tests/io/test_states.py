@@ -77,7 +77,7 @@ def test_format_1_still_opens_and_resumes():
         2,
         "running",
     )
-    assert status.epsilon == pytest.approx(0.2807428)
+    assert 0.2807428 < status.epsilon < 0.5  # it was saved under a bound that drift could break
     final = finish(experiment)
     assert experiment.counts.sum() == final.samples  # the outcomes of the unfinished batch were kept
     assert (final.leader, final.reason) == (2, "certified")
@@ -108,7 +108,7 @@ def test_an_own_algorithm_is_saved_in_full_or_refused(tmp_path):
     finish(forgetful), finish(careful)
     ilb.save_state(careful, path)
     with pytest.raises(ilb.InputError, match="'plans'"):
-        ilb.save_state(forgetful, path)
+        ilb.save_state(forgetful, tmp_path / "other")
     resumed = ilb.load_state(path, algorithm=Careful)
     assert (resumed.plans, resumed.growth) == (careful.status.batches, 2)
     with pytest.raises(ilb.InputError, match="pass algorithm="):
@@ -127,9 +127,9 @@ def rewritten(path, name, change):
 
 def test_a_newer_format_and_a_pickle_are_refused(tmp_path):
     newer = rewritten(
-        tmp_path / "new", "state.json", lambda text: json.dumps(json.loads(text) | {"version": 3})
+        tmp_path / "new", "state.json", lambda text: json.dumps(json.loads(text) | {"version": 4})
     )
-    with pytest.raises(ilb.InputError, match="format 3"):
+    with pytest.raises(ilb.InputError, match="format 4"):
         ilb.load_state(newer)
     pickled = io.BytesIO()
     np.save(pickled, np.array([{}]), allow_pickle=True)

@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ilb.pac.betting import STAKES, Tallies, Wealth
+from ilb.pac.betting import STAKES, Tallies, settle
 
 
 def winnings(probabilities, baselines, action, reward, noise=0.0):
     """One round's log wealth against action 1, with action 0 leading, at every stake."""
     counts = np.eye(3)[[action]]
-    tallies = Tallies.plain(
-        np.zeros(1, dtype=np.int64), probabilities[None], baselines[None], counts, counts * reward
-    )
-    return Wealth(noise).against(tallies, np.zeros(1, dtype=np.int64), 10**6)[0, 1]
+    rows, logs = np.zeros(1, dtype=np.int64), np.zeros((1, 3, 12))
+    seen = counts, counts * reward, 0 * counts, 0 * counts, np.full((1, 2), float(reward))
+    settle(logs, Tallies(rows, probabilities[None], baselines[None], *seen), rows, STAKES[:12], noise)
+    return logs[0, 1]
 
 
 def test_a_bet_worked_by_hand():
@@ -22,12 +22,13 @@ def test_a_bet_worked_by_hand():
     assert np.exp(winnings(even, half, 1, 1.0)[1]) == pytest.approx(0.5)
 
 
-@given(st.integers(0, 10**6), st.sampled_from([0.0, 0.3]))
+@given(st.integers(0, 10**6), st.sampled_from([0.0, 0.02, 0.3, 1.0]))
 def test_a_bet_is_fair_at_best_whatever_the_design_and_guesses(seed, noise):
     rng = np.random.default_rng(seed)
     design = rng.dirichlet([0.3] * 3) * 0.997 + 0.001
     baselines, means = rng.random(3), rng.random(3)
-    nodes, weights = np.polynomial.hermite_e.hermegauss(30)
+    nodes = np.linspace(-9, 9, 73)
+    weights = np.exp(-(nodes**2) / 2)
     expected = 0.0
     for a, mean in enumerate(means):
         law = (
@@ -42,14 +43,15 @@ def test_a_bet_is_fair_at_best_whatever_the_design_and_guesses(seed, noise):
     assert noise or expected == pytest.approx(fair)
 
 
-def test_the_cache_equals_a_fresh_count_when_the_leader_changes():
-    rng = np.random.default_rng(0)
-    counts = rng.integers(5, size=(30, 3)).astype(float)
-    design = rng.dirichlet([5] * 3, 30)
-    tallies = Tallies.plain(
-        rng.integers(4, size=30), design, rng.random((30, 3)), counts, counts * rng.random((30, 3))
-    )
-    wealth = Wealth(0.0)
-    for entries in 10, 20, 30:
-        part, leader = Tallies(*(column[:entries] for column in tallies)), rng.integers(3, size=4)
-        assert np.array_equal(wealth.against(part, leader, 500), Wealth(0.0).against(part, leader, 500))
+@pytest.mark.parametrize("noise", [0.0, 0.05])
+def test_sums_never_win_more_than_their_single_rewards(noise):
+    rng, design, rows = np.random.default_rng(0), np.array([0.6, 0.4, 0.0]), np.zeros(1, dtype=np.int64)
+    for action in 0, 1:
+        rewards, guesses, counts = rng.normal(0.3, 0.05, 200), np.full(3, 0.3), np.eye(3)[[action]]
+        single = sum(winnings(design, guesses, action, reward, noise) for reward in rewards)
+        sums = 200 * counts, rewards.sum() * counts, 200 * rewards.var() * counts, 0 * counts
+        tallies = Tallies(
+            rows, design[None], guesses[None], *sums, np.array([[rewards.min(), rewards.max()]])
+        )
+        settle(logs := np.zeros((1, 3, 12)), tallies, rows, STAKES[:12], noise)
+        assert (logs[0, 1] <= single + 1e-9).all() and logs[0, 1, 2:] == pytest.approx(single[2:], abs=0.2)

@@ -28,6 +28,7 @@ def draw(experiment, rng, size=None):
 
 
 def state(experiment, folder):
+    (folder / "state").unlink(missing_ok=True)
     ilb.save_state(experiment, folder / "state")
     return (folder / "state").read_bytes()
 
@@ -104,7 +105,7 @@ def test_late_outcomes_are_weighed_with_their_own_probabilities():
     logged = np.array([0.9, 0.1, 0.0])
     experiment.ask([])
     experiment.tell(0, 1, 1.0, probabilities=logged)
-    assert np.array_equal(experiment.ledger[1], [logged])
+    assert np.array_equal(experiment.tallies.probabilities, [logged])
     queue = [draw(experiment, rng, 20) for _ in range(3)]
     while not experiment.status.stopped:
         queue.append(draw(experiment, rng, 20))

@@ -15,28 +15,30 @@ from ilb.pac.problem import PacProblem
 _TOLERANCE, _SEARCHES = 0.03, 4
 # A search may add this many rivals, or else double their number.
 _FIRST_RIVALS = 128
-# A gap is planned for as this many standard errors below its estimate, lest a close rival be starved.
-_CAUTION = 1.5
-# The even share of play. Stakes that do not follow the design lose too much on a rarely played action.
-_EXPLORATION, _FIXED_STAKES_EXPLORATION = 0.01, 0.05
-# A rival is planned for as needing this many more nats than it lacks, and a settled one as needing this many.
-_SPARE_NATS, _SETTLED_NATS = 2.0, 1e-6
-# Once no rival lacks this many nats, batches shrink to this share, so that the last overshoots little.
-_LAST_NATS, _LAST_BATCHES = 3.0, 1 / 3
+# No margin is planned for as less than this many standard errors, so that the design does not chase noise.
+_LEAST_ERRORS = 2.0
+# The even share of play that took the fewest samples with two close click rates among fourteen poor ones.
+_EXPLORATION = 0.25
+# A bet cannot stake more than an action's probability. That costs as much as this many gaps of variance.
+_SKEW = 0.6
+# Once the bound is within this share of the closest margin, batches shrink, so the last overshoots little.
+_LAST_SHARE, _LAST_BATCHES = 0.15, 1 / 3
 
 
 class Anytime(SequentialTest):
     """Samples by the plug-in optimal design, reuses every sample, and may be read at any time.
 
-    Each batch is `growth` − 1 times the samples so far. A share `exploration` is spread evenly: by
-    default 1% for listed policies, and 5% for others.
+    Each batch is `growth` − 1 times the samples so far. A share `exploration` is spread evenly.
+    Drift could hide in a period in which an action was rare, so a small share costs more than it saves.
     """
 
     saved: ClassVar[tuple[str, ...]] = ("anchor", "rivals", "duals", "weights", "design")
 
     def __init__(self, problem: PacProblem, *, growth: float = 1.1, exploration: float | None = None) -> None:
         super().__init__(problem, growth=growth)
-        self.exploration = None if exploration is None else number(exploration, "exploration", 1e-6, 1)
+        self.exploration = (
+            _EXPLORATION if exploration is None else number(exploration, "exploration", 1e-6, 1)
+        )
         self.anchor: Policy = self.leader
         self.rivals: list[Policy] = []
         self.duals, self.weights = np.zeros(0), np.zeros(0)
@@ -47,9 +49,7 @@ class Anytime(SequentialTest):
         if not self.samples:
             self.design = self._mixed(np.ones(self.shape), self.playable())
             return super().plan()
-        needs = self.needs()
-        self._solve(needs)
-        ending = needs is not None and needs.max() < _SPARE_NATS + _LAST_NATS
+        ending = self.certified - self.problem.epsilon < _LAST_SHARE * self._solve() * self.problem.width
         return super().plan() * (_LAST_BATCHES if ending else 1)
 
     def probabilities(self, contexts: Contexts) -> Floats:
@@ -67,11 +67,10 @@ class Anytime(SequentialTest):
     def _mixed(self, design: Floats, playable: Bools) -> Floats:
         design = design * playable
         even = playable / playable.sum(axis=1, keepdims=True)
-        share = self.exploration or (_EXPLORATION if self.averaged else _FIXED_STAKES_EXPLORATION)
-        return (1 - share) * design / design.sum(axis=1, keepdims=True) + share * even
+        return (1 - self.exploration) * design / design.sum(axis=1, keepdims=True) + self.exploration * even
 
-    def _solve(self, needs: Floats | None) -> None:
-        """Minimise the largest of need · variance / margin² over the rivals, adding them as they bind."""
+    def _solve(self) -> float:
+        """Minimise the largest variance / margin², adding rivals as they bind. Returns the least margin."""
         anchor, mass, playable = self.oracle.act(self.anchor), self.known.mass, self.playable()
         variance = self.variances()
         cost = mass[:, None] * variance
@@ -79,18 +78,19 @@ class Anytime(SequentialTest):
         past = cost * expected.sum(axis=1, keepdims=True) / expected
         gaps = -relative(self.value_scores(), anchor)
 
-        def scales(policies: list[Policy], actions: Ints) -> Floats:
+        def scales(actions: Ints) -> Floats:
             error = np.sqrt(pair_variances(actions, anchor, past) / self.samples)
             margin = totals(actions, gaps) + self.problem.scaled_epsilon
-            need = 1.0 if needs is None else needs[self.oracle.places(policies)]
-            return need * np.maximum(margin - _CAUTION * error, np.maximum(error, 1e-12)) ** -2.0
+            margin = np.maximum(margin, _LEAST_ERRORS * error + 1e-12)
+            spread = np.maximum(pair_variances(actions, anchor, cost) / 2, 1e-300)
+            return (1 + _SKEW * np.minimum(margin / spread, 1e6)) / margin**2
 
         binding = np.flatnonzero(self.duals > 0.02 / max(len(self.duals), 20))
         kept = [j for j in binding if self.rivals[j] != self.anchor]
         self.rivals, self.duals = [self.rivals[j] for j in kept], self.duals[kept]
         actions, per_action, level = self.oracle.acts(self.rivals), past, 0.0
         self.design, self.weights = self._mixed(np.ones(self.shape), playable), self.duals
-        scale = scales(self.rivals, actions)
+        scale = scales(actions)
         # A few oracle calls see few of a huge class's rivals, and chase noise until its values are learnt.
         even = min(2 * np.sqrt(self.shape[1] * self.oracle.log_size / self.samples), 1) * (
             not self.oracle.listed
@@ -99,7 +99,7 @@ class Anytime(SequentialTest):
             if search == 0 or not self.oracle.listed:
                 policies = self._candidates(anchor, gaps, per_action)
                 candidates = self.oracle.acts(policies)
-                candidate_scale = scales(policies, candidates)
+                candidate_scale = scales(candidates)
             self.oracle.calls += self.oracle.listed
             difficulty = candidate_scale * pair_variances(candidates, anchor, per_action)
             taken = set(self.rivals)
@@ -116,11 +116,7 @@ class Anytime(SequentialTest):
             self.design = self._mixed((1 - even) * best.design + even / self.shape[1], playable)
             per_action = cost_per_action(cost, self.design)
             level = (1 + _TOLERANCE) * (scale * pair_variances(actions, anchor, per_action)).max()
-
-    def needs(self) -> Floats | None:
-        """The evidence, in nats, that is planned for against each listed rival of the leader."""
-        lacking = self.certifier.shortfalls(self.observations, self.leader)
-        return None if lacking is None else np.maximum(lacking + _SPARE_NATS, _SETTLED_NATS)
+        return float(totals(actions, gaps).min(initial=1.0)) + self.problem.scaled_epsilon
 
     def _candidates(self, anchor: Ints, gaps: Floats, per_action: Floats) -> list[Policy]:
         """All listed policies, or the oracle's of large variance and small gap at several exchange rates."""

@@ -7,18 +7,20 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import logsumexp
 
-from ilb.numerics.arrays import Floats
+from ilb.numerics.allocation import pair_variances, square_root_design
+from ilb.numerics.arrays import Bools, Floats, Ints
 from ilb.numerics.linear_allocation import allocate_linear
 from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
 from ilb.pac.arrivals import LEVEL
-from ilb.pac.betting import GAPS
 from ilb.pac.checks import number
 from ilb.pac.geometry import LinearGeometry
+from ilb.pac.oracle import totals
 from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
-# The shares of the gaps that a bet may assume fall slowly, so that no size of gap costs much.
-_SHARES = 1 / np.arange(2.0, len(GAPS) + 2) ** 1.25
+# The gaps that a bet may assume. Their shares fall slowly, so that no size of gap costs much.
+_GAPS = 0.5 ** np.arange(1, 41)
+_SHARES = 1 / np.arange(2.0, len(_GAPS) + 2) ** 1.25
 _SHARES /= _SHARES.sum()
 # A batch compares policies on its own, so it needs this many outcomes for each feature.
 _PER_FEATURE = 4
@@ -28,6 +30,8 @@ _TOLERANCE, _RIVALS = 0.1, 256
 _UNSEEN = 1e-10
 # The features of a written file are rounded, so this much scaled misfit is allowed, as in `is_linear`.
 _ROUNDING = 1e-4
+# This share of play goes to the policies' own actions: half of it for the closest rival, and half for all.
+_OWN_ACTIONS = 1 / 3
 
 
 class LinearAnytime(PacAlgorithm):
@@ -38,6 +42,7 @@ class LinearAnytime(PacAlgorithm):
 
     saved: ClassVar[tuple[str, ...]] = ("design", "grams", "moments", "counts", "totals", "leads")
     uses_features = True
+    assumes = "Mean rewards are linear in the features, and do not drift."
 
     def __init__(self, problem: PacProblem, *, growth: float = 1.1, exploration: float = 0.05) -> None:
         super().__init__(problem)
@@ -68,6 +73,7 @@ class LinearAnytime(PacAlgorithm):
             if len(rivals):
                 directions = steps[rivals] / margins[rivals, None]
                 best = allocate_linear(geometry.features, geometry.mass, directions, _TOLERANCE).design
+            best = (1 - _OWN_ACTIONS) * best + _OWN_ACTIONS * self._own_actions(theta)
             self.design = (1 - self.exploration) * best + self.exploration / self.shape[1]
         return max((self.growth - 1) * self.samples, _PER_FEATURE * geometry.features.shape[2])
 
@@ -77,16 +83,21 @@ class LinearAnytime(PacAlgorithm):
     def update(self, outcomes: Outcomes) -> None:
         cells = self.geometry.features.reshape(self.counts.size, -1)
         counts = outcomes.tally(self.shape)
-        totals = outcomes.tally(self.shape, outcomes.rewards / self.problem.width)
-        self.counts, self.totals = self.counts + counts, self.totals + totals
+        earned = outcomes.tally(self.shape, outcomes.rewards / self.problem.width)
+        self.counts, self.totals = self.counts + counts, self.totals + earned
         self.grams = np.concatenate([self.grams, [cells.T * counts.ravel() @ cells]])
-        self.moments = np.concatenate([self.moments, [totals.ravel() @ cells]])
+        self.moments = np.concatenate([self.moments, [earned.ravel() @ cells]])
         theta = self._pooled()[0]
         place = int(np.argmax(self.geometry.means[self.candidates] @ theta))
         self.leads = self._refuted(self._steps(theta))
         self.leads[place] = 0.0
         self.leader = int(self.oracle.members[self.candidates[place]])
         self.certified = float(self.leads.max()) * self.problem.width
+        if self.certified <= self.problem.epsilon and self._suspects(theta).any():
+            self.certified = self.problem.width
+            self._withheld = (
+                "The certificate waits, as a rival's own actions earn more than the features say."
+            )
         if not self._is_linear():
             self.certified = self.problem.width
             self._withheld = (
@@ -126,6 +137,38 @@ class LinearAnytime(PacAlgorithm):
         leads[known] = (weighted[known] + _boundary(precision[known], threshold)) / precision[known]
         return leads
 
+    def _actions(self) -> tuple[Ints, Ints]:
+        """Of each candidate, and of the leader."""
+        return self.oracle.table[self.candidates], self.oracle.act(self.leader)
+
+    def _suspects(self, theta: Floats) -> Bools:
+        """The rivals whose own rewards, without the features, leave them a lead that the fit denies."""
+        (actions, own), counts, mass = (
+            self._actions(),
+            np.maximum(self.counts, 1),
+            self.geometry.mass[:, None],
+        )
+        misfits = mass * (self.totals - self.counts * (self.geometry.features @ theta)) / counts
+        excess = totals(actions, misfits) - totals(own, misfits)
+        errors = np.sqrt(pair_variances(actions, own, mass**2 * self._variance / counts))
+        # The largest of this many normal errors is about this large. A false alarm only delays.
+        chance = math.sqrt(2 * math.log(len(actions))) * errors + _ROUNDING
+        return (excess > chance) & (
+            self._steps(theta) @ theta + excess + chance > self.problem.scaled_epsilon
+        )
+
+    def _own_actions(self, theta: Floats) -> Floats:
+        """A design that compares the leader with its rivals as if there were no features."""
+        (actions, own), ones = self._actions(), np.ones(self.shape)
+        if not (watched := self._suspects(theta)).any():
+            values = np.where((actions == own).all(axis=1), -np.inf, self._steps(theta) @ theta)
+            watched = values == values.max()
+        designs = [
+            square_root_design(actions, own, weights, ones)
+            for weights in (1.0 * watched, np.ones(len(actions)))
+        ]
+        return (designs[0] + designs[1]) / 2
+
     def _is_linear(self) -> bool:
         """Whether the cells' means leave no more residual than sub-Gaussian noise could, at any time."""
         seen = self.counts > 0
@@ -139,11 +182,11 @@ class LinearAnytime(PacAlgorithm):
 
 def _boundary(precision: Floats, threshold: float) -> Floats:
     """The sum S at which the average of exp(gS − g² · precision / 2) over the gaps reaches e^threshold."""
-    costs = GAPS**2 * precision[:, None] / 2 - np.log(_SHARES)
-    sums = ((threshold + costs) / GAPS).min(axis=1)
+    costs = _GAPS**2 * precision[:, None] / 2 - np.log(_SHARES)
+    sums = ((threshold + costs) / _GAPS).min(axis=1)
     # Newton's steps on a convex function stay on the safe side.
     for _ in range(3):
-        logs = GAPS * sums[:, None] - costs
+        logs = _GAPS * sums[:, None] - costs
         total = logsumexp(logs, axis=1)
-        sums -= (total - threshold) / (np.exp(logs - total[:, None]) @ GAPS)
+        sums -= (total - threshold) / (np.exp(logs - total[:, None]) @ _GAPS)
     return sums

@@ -32,6 +32,7 @@ class Status:
 
     `reason` is "running", "certified" (the goal is met) or "budget" (it is not, and the samples are spent).
     `withheld` says why the latest outcomes are not scored, while they cannot be a fair sample.
+    `assumes` names what the certificate rests on, besides the declared range of the rewards.
     """
 
     leader: Policy
@@ -42,6 +43,7 @@ class Status:
     batches: int
     oracle_calls: int
     withheld: str = ""
+    assumes: str = ""
 
 
 class Outcomes(NamedTuple):
@@ -85,6 +87,7 @@ class PacAlgorithm(ABC):
     certifies = True
     # Whether the last batch that was evaluated may be followed by more outcomes of the same plan.
     reopens_batches = False
+    assumes = "Contexts come from one distribution, and mean rewards do not drift."
     settings: dict[str, Any]
 
     def __new__(cls, *_: Any, **settings: Any) -> Self:
@@ -100,7 +103,10 @@ class PacAlgorithm(ABC):
         self.leader: Policy = self.oracle.first()
         self.certified = problem.width if self.oracle.log_size > 0 else 0.0
         self.samples = self.batches = 0
-        self._due = 0
+        # Whether a line of this batch may hold only the mean of its outcomes.
+        self.pooled = False
+        # The outcomes that the batch lacks, its size, and the users asked about before its first outcome.
+        self._due = self._size = self._asked = 0
         self._evaluated = True
         self._pending: list[tuple[Contexts, Ints, Floats, Ints]] = []
         self._arrivals, self._withheld = Arrivals(problem), ""
@@ -141,7 +147,13 @@ class PacAlgorithm(ABC):
         reason = self._reason()
         counts = self.samples, self.batches, self.oracle.calls
         return Status(
-            self.leader, float(self.certified), reason != "running", reason, *counts, self._withheld
+            self.leader,
+            float(self.certified),
+            reason != "running",
+            reason,
+            *counts,
+            self._withheld,
+            self.assumes,
         )
 
     def ask(self, contexts: ArrayLike) -> BatchPlan:
@@ -150,12 +162,20 @@ class PacAlgorithm(ABC):
         Once the search has stopped, they play the leader, and the size is 0.
         """
         asked = self._contexts(contexts)
+        self._evaluate(ended=True)
         if self.status.stopped:
             return BatchPlan(np.eye(self.shape[1])[self.oracle.act(self.leader, asked)], 0)
         if self._evaluated:
             size = min(self.plan(), self.problem.budget - self.samples)
             self._due, self._evaluated = max(int(np.ceil(size)), 1), False
+            self._size, self._asked = self._due, 0
             self.batches += 1
+        # Distinct ids of a closed list are a table to look probabilities up in. Other contexts are users.
+        if self._due == self._size and not (
+            self.known.complete and 1 < len(asked) == len(np.unique(asked, axis=0))
+        ):
+            self._asked = min(self._asked + len(asked), self.problem.budget - self.samples)
+            self._due = self._size = max(self._size, self._asked)
         if self._withheld and self._due <= 0:
             self._due = max(self.samples // 10, 1)
         self._arrivals.ask(asked)
@@ -169,10 +189,12 @@ class PacAlgorithm(ABC):
         counts: ArrayLike | None = None,
         *,
         probabilities: ArrayLike | None = None,
+        exact: bool = False,
     ) -> None:
         """Report one outcome or many, each seen `counts` times. If any is refused, none is taken.
 
         If `ask` may have been called since the actions were drawn, pass the `probabilities` they came from.
+        With `exact`, each outcome of a line earned just that reward. Otherwise it may be their mean.
         """
         require(self._reason() == "running" or not self._evaluated, "the experiment has stopped; see status")
         require(self.batches, "call ask before tell: actions must be drawn from its probabilities")
@@ -187,6 +209,8 @@ class PacAlgorithm(ABC):
             i = impossible[0]
             raise InputError(f"outcome {i}: action {chosen[i]} had probability zero in its context")
         late = (times > 0) & ~np.isclose(used, planned, rtol=1e-6, atol=0).all(axis=1)
+        at_an_end = np.isin(self.problem.scaled(earned), (0, 1)) & (self.problem.noise is None)
+        self.pooled |= not exact and bool(((times > 1) & ~at_an_end).any())
         if late.any():
             outcomes = Outcomes(self.known.find(seen[late]), chosen[late], earned[late], times[late])
             self.update_late(seen[late], outcomes, used[late])
@@ -206,6 +230,7 @@ class PacAlgorithm(ABC):
         return {
             "attributes": {name: getattr(self, name) for name in self._saved_names()},
             "due": self._due,
+            "batch": [self._size, self._asked, self.pooled],
             "evaluated": self._evaluated,
             "pending": [self._joined()] if self._pending else [],
             "contexts": self.known.values,
@@ -220,6 +245,7 @@ class PacAlgorithm(ABC):
             setattr(self, name, snapshot["attributes"][name])
         self._due, self._evaluated = snapshot["due"], snapshot["evaluated"]
         self._pending = snapshot["pending"]
+        self._size, self._asked, self.pooled = snapshot.get("batch", (MAX_SAMPLES, 0, True))
         self.known.add(snapshot["contexts"], snapshot["context_counts"])
         self.known.counts = snapshot["context_counts"]
         self.oracle.calls = snapshot["oracle_calls"]
@@ -242,9 +268,12 @@ class PacAlgorithm(ABC):
             return "certified"
         return "budget" if self.samples >= self.problem.budget else "running"
 
-    def _evaluate(self) -> None:
+    def _evaluate(self, ended: bool = False) -> None:
         # Put off until someone looks, so that a batch may be reported in any number of calls.
         if self._evaluated or self._due > 0:
+            return
+        if not ended and -self._due > self._size and len(self._pending) and not np.ptp(self._joined()[2]):
+            # Only the next `ask` shows where so long a batch ends. Equal rewards may be its sorted start.
             return
         warned, self._withheld = self._withheld, self._arrivals.mismatch()
         if self._withheld:
@@ -259,7 +288,7 @@ class PacAlgorithm(ABC):
             outcomes = Outcomes(none, none, np.zeros(0), none)
         self.update(outcomes)
         self.certified = min(max(self.certified, 0.0), self.problem.width)
-        self._pending, self._evaluated = [], True
+        self._pending, self._evaluated, self.pooled = [], True, False
 
     def _joined(self) -> tuple[Any, ...]:
         return tuple(np.concatenate(column) for column in zip(*self._pending, strict=True))
