@@ -53,7 +53,7 @@ def allocate(
 
     `start` is a guess at the duals. Stops when upper ≤ (1 + tolerance) · lower, or after `steps`.
     """
-    left, right = np.broadcast_arrays(left, right)
+    right = np.broadcast_to(right, left.shape)
     cost = mass[:, None] * variance
     duals = np.ones(len(scale)) if start is None else start.copy()
     active = np.arange(len(scale))

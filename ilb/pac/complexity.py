@@ -14,6 +14,7 @@ from ilb.numerics.alternatives import Alternatives
 from ilb.numerics.arrays import Floats, Ints
 from ilb.numerics.knapsack import hardest_choices
 from ilb.numerics.linear_allocation import allocate_linear, spanning, whitener
+from ilb.pac.certifier import log_threshold
 from ilb.pac.checks import number
 from ilb.pac.instance import PacInstance
 from ilb.pac.oracle import disagreement_scores, relative, totals
@@ -21,6 +22,9 @@ from ilb.pac.policies import AllPolicies
 
 # The bound for 0/1 rewards is sought to this tolerance, in at most this many steps. It holds after any.
 _CLICKS_TOLERANCE, _CLICKS_STEPS = 0.005, 100
+# Not knowing the best stake costs this many nats. A nat takes 2ρ samples with the best design against one
+# rival; with even play mixed in and several rivals to settle, median runs took about this many.
+_STAKE_NATS, _PER_NAT = 2.6, 3.2
 
 
 class RhoValues(NamedTuple):
@@ -206,11 +210,26 @@ def lower_bound(complexity: float, delta: float) -> float:
     return complexity * math.log(1 / (2.4 * delta)) if delta < 1 / 2.4 else 0.0
 
 
-def sample_budget(instance: PacInstance, complexity: float, delta: float) -> float:
-    """4 s² ρ log(|Π|/δ), a planning figure, with s² the most variance that `anytime` allows a reward."""
-    low, high = (0, 1) if instance.noise is None else instance.mean_range
-    variance = (high - low) ** 2 / 4 + (instance.noise or 0.0) ** 2
-    return float(np.ceil(4 * variance * complexity * (instance.oracle().log_size - math.log(delta))))
+def sample_budgets(instance: PacInstance, hardest: Complexity, epsilon: float, delta: float) -> list[float]:
+    """Planning figures for the anytime test, under its own design and under even play.
+
+    They are ρ for the rewards' real variance and the margins gap + ε, times the nats that the test needs.
+    """
+    if not len(hardest.rivals):
+        return [hardest.value] * 2
+    task = Comparisons(instance)
+    rivals, means = (
+        np.concatenate([task.rivals, hardest.rivals[:, task.possible]]),
+        instance.means[task.possible],
+    )
+    margins = task.gaps(rivals) + epsilon
+    variance = means * (1 - means) if instance.noise is None else np.full(means.shape, instance.noise**2)
+    # Even a reward without noise takes about 1/margin samples to tell from one that is rarely extreme.
+    variance = np.maximum(variance, margins.min() * np.ptp(instance.mean_range) / 4)
+    best = allocate(rivals, task.best, margins**-2.0, task.mass, variance, 0.01).upper
+    even = pair_variances(rivals, task.best, task.mass[:, None] * variance * means.shape[1]) / margins**2
+    nats = log_threshold(instance.oracle().log_size, delta) + _STAKE_NATS
+    return [float(np.ceil(_PER_NAT * nats * value)) for value in (best, even.max())]
 
 
 def rho_values(instance: PacInstance, epsilon: float) -> RhoValues:

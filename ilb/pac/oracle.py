@@ -90,6 +90,10 @@ class Oracle:
     def best(self, scores: Floats) -> Found:
         return next(self.ranked(scores))
 
+    def values(self, scores: Floats) -> Floats:
+        """Every listed policy's value."""
+        return policy_sums(self.table, scores[:, :, None], np.zeros((len(self._members), 1)))[:, 0]
+
     def ranked(self, scores: Floats, above: float = -math.inf) -> Iterator[Found]:
         """The policies whose value exceeds `above`, best first, each once, with or without ties.
 
@@ -98,7 +102,7 @@ class Oracle:
         if not self.listed:
             yield from self._partition(scores, above)
             return
-        values = policy_sums(self.table, scores[:, :, None], np.zeros((len(self._members), 1)))[:, 0]
+        values = self.values(scores)
         for k in np.argsort(-values, kind="stable"):
             self.calls += 1
             if values[k] <= above:

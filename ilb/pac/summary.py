@@ -6,7 +6,7 @@ from typing import Any
 
 from ilb.errors import NotApplicable
 from ilb.pac.checks import number
-from ilb.pac.complexity import Complexity, lower_bound, rho, rho_lin, sample_budget
+from ilb.pac.complexity import Complexity, lower_bound, rho, rho_lin, sample_budgets
 from ilb.pac.disagreement import disagreement
 from ilb.pac.instance import PacInstance
 
@@ -25,8 +25,9 @@ def summarize(instance: PacInstance, epsilon: float, delta: float) -> dict[str, 
         "best_policy": instance.best_actions.tolist(),
         **_entries(found, "rho", "design"),
         "lower_bound": lower_bound(found.value, delta),
-        "budget": sample_budget(instance, found.value, delta),
-        "budget_uniform": sample_budget(instance, found.uniform, delta),
+        **dict(
+            zip(("budget", "budget_uniform"), sample_budgets(instance, found, epsilon, delta), strict=True)
+        ),
         "disagreement": asdict(disagreement(instance, epsilon)),
     }
     if instance.features is not None:

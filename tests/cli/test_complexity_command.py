@@ -25,7 +25,7 @@ def test_two_arms(run):
     assert (result["rho"], result["rho_uniform"]) == pytest.approx((400, 400))
     assert result["design"] == [[0.5, 0.5]]
     assert result["lower_bound"] == pytest.approx(400 * math.log(1 / 0.24))
-    assert result["budget"] == math.ceil(400 * math.log(20))
+    assert result["budget"] == pytest.approx(3.2 * 98 * (math.log(20) + 2.6), rel=0.01)
     assert "0.500*  0.500" in run(TWO_ARMS)[1]
 
 

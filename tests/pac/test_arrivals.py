@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,8 +28,8 @@ def test_a_sorted_half_certifies_nothing_until_the_rest_comes(known, lookup, by)
     test, *day = a_day(known, lookup)
     first = day[by == "action"] == 0
     test.tell(*(column[first] for column in day))
-    with pytest.warns(UserWarning, match=f"withheld, as {by}"):
-        assert not test.status.stopped and by in test.status.withheld
+    with pytest.warns(UserWarning, match=f"withheld, as {by}") if lookup else nullcontext():
+        assert not test.status.stopped and (by if lookup else "not whole") in test.status.withheld
     test.tell(*(column[~first] for column in day))
     status = test.status
     assert (status.reason, status.leader, status.withheld) == ("certified", 1, "")

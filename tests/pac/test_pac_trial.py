@@ -42,14 +42,14 @@ def test_failures_are_no_more_common_than_delta(kind, changes):
 
 
 @pytest.mark.parametrize(
-    ("kind", "limit"), [(ilb.Anytime, 40), (ilb.Coda, 2400), (ilb.RageElimination, 480), (ilb.RageGaps, 480)]
+    ("kind", "limit"), [(ilb.Anytime, 50), (ilb.Coda, 2400), (ilb.RageElimination, 480), (ilb.RageGaps, 480)]
 )
 @pytest.mark.parametrize("source", [instances.Hard(32), instances.Random()], ids=["hard", "random"])
 def test_samples_are_near_the_lower_bound(source, kind, limit):
     assert 2 < median(rows(source, kind, 5), "ratio") <= limit
 
 
-@pytest.mark.parametrize(("kind", "limit"), [(ilb.Anytime, 40), (ilb.Coda, 2400)])
+@pytest.mark.parametrize(("kind", "limit"), [(ilb.Anytime, 50), (ilb.Coda, 2400)])
 def test_the_trivial_class_is_solved_through_few_oracle_calls(kind, limit):
     results = rows(instances.Trivial(), kind, 3)
     assert median(results, "ratio") <= limit

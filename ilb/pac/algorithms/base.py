@@ -145,14 +145,16 @@ class PacAlgorithm(ABC):
         """The state of the search, as of the last complete batch."""
         self._evaluate()
         reason = self._reason()
-        counts = self.samples, self.batches, self.oracle.calls
+        counts, withheld = (self.samples, self.batches, self.oracle.calls), self._withheld
+        if self._pending and 0 < self._due < self._asked == self._size:
+            withheld = f"The batch is not whole: {self._due:,} users that were asked about lack an outcome."
         return Status(
             self.leader,
             float(self.certified),
             reason != "running",
             reason,
             *counts,
-            self._withheld,
+            withheld,
             self.assumes,
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 from ilb.errors import NotApplicable
 from ilb.numerics.arrays import Floats, Ints
 from ilb.pac.algorithms.base import Outcomes, PacAlgorithm
-from ilb.pac.oracle import policy_sums, votes
+from ilb.pac.oracle import votes
 from ilb.pac.policies import Contexts
 from ilb.pac.problem import PacProblem
 
@@ -45,4 +45,4 @@ class CellMeans(PacAlgorithm):
 
     def values(self, means: Floats) -> Floats:
         self.oracle.calls += 1
-        return policy_sums(self.oracle.table, (self.known.mass[:, None] * means)[:, :, None])[:, 0]
+        return self.oracle.values(self.known.mass[:, None] * means)
