@@ -10,6 +10,7 @@ vars:
       learners: *inverse
       misfit: *inverse
       contextual: *inverse
+      outcomes: { <<: *inverse, also: ilb/explain, more: ilb/io }
       sensitivity: *inverse
       lower_bound: *inverse
       intercept: *inverse

@@ -7,6 +7,8 @@ from typing import Literal
 
 # From an option's name and a value for it, or None, to what the user would type.
 Spelling = Callable[[str, str | None], str]
+# The name for each number, or a function that gives the whole phrase.
+Names = Sequence[str] | Callable[[int], str]
 
 
 class InputError(ValueError):
@@ -64,17 +66,19 @@ def as_instance_key(name: str, value: str | None) -> str:
     return f"instance.{name}" if value is None else f"instance.{name}={value!r}"
 
 
-_names: ContextVar[Mapping[str, Sequence[str]] | None] = ContextVar("names", default=None)
+_names: ContextVar[Mapping[str, Names] | None] = ContextVar("names", default=None)
 
 
 def named(kind: Literal["feature", "item", "session"], number: int) -> str:
     """For a message: "feature 'price'" if the caller is in `names_given`, and else "feature 3"."""
     names = (_names.get() or {}).get(kind, ())
+    if callable(names):
+        return names(number)
     return f"{kind} {names[number]!r}" if number < len(names) else f"{kind} {number}"
 
 
 @contextmanager
-def names_given(**names: Sequence[str]) -> Iterator[None]:
+def names_given(**names: Names) -> Iterator[None]:
     token = _names.set(names)
     try:
         yield

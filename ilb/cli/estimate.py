@@ -64,6 +64,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--method", metavar="NAME", default="auto", help="an estimator from `ilb list` (default auto)")
     add_config_dir(parser)
     add(
+        "--outcomes",
+        metavar="COL,...",
+        type=names,
+        action="extend",
+        default=[],
+        help="rank these logged outcomes by how near each is to what the learner pursued",
+    )
+    add(
         "--per-session", action="store_true", help="give each session its own theta, and pool what they share"
     )
     add(

@@ -50,6 +50,7 @@ def estimate(
     session_column: str | Sequence[str] = (),
     context: str | Sequence[str] = (),
     alternatives: Sequence[str] = (),
+    outcomes: str | Sequence[str] = (),
     per_session: bool = False,
     checks: bool = True,
 ) -> Explanation:
@@ -92,11 +93,11 @@ def estimate(
     Knowledge.of(len(log.decisions.features), best, offered)
     notes = [f"{name} does not use the {hint.replace('_', ' ')}." for hint in offered if hint not in hints]
 
-    with names_given(feature=log.features, item=log.ids, session=log.sessions):
+    with names_given(feature=log.features, item=log.ids, session=log.sessions, round=log.round_name):
         answer = (_each_session if per_session else _run)(name, estimator, log, best, offered)
         if checks and not answer.checks and answer.theta is not None:
             answer = replace(answer, checks=_checks(log, best, offered))
-        fails = answer.theta is None or not all(check.passed for check in answer.checks)
+        fails = answer.theta is None or any(not c.passed and c.name != "learning" for c in answer.checks)
         if fails and not per_session and log.decisions.sessions > 1 and _separates(estimator):
             advice = f"{option('per_session')} gives each session its own θ"
             # The user never said that the sessions share a θ: ilb found them by itself.

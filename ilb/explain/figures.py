@@ -18,7 +18,7 @@ from ilb.inverse.decisions import Decisions
 from ilb.numerics.arrays import Floats, Ints
 
 _NAMED = 7
-_LABEL = 48
+_LABEL = 1000
 _COLOURS = (PALETTE[0], *PALETTE[2:])
 _GREY = "#d9d9d9"
 
@@ -57,7 +57,9 @@ def window_counts(log: Decisions, edges: Ints) -> list[NDArray[Any]]:
 
 
 def _time(log: Decisions, first: float, last: float) -> charts.Axis:
-    return charts.counting("Round" if log.sessions == 1 else "Round of the session", first, last)
+    return charts.counting(
+        "Rounds played" if log.sessions == 1 else "Rounds played in the session", first, last
+    )
 
 
 def pulls_over_time(result: Findings) -> Chart | None:
@@ -84,7 +86,7 @@ def beliefs(result: Findings) -> Chart | None:
         return None
     kept, rounds = tables.largest(table.to_numpy(), _NAMED), np.maximum(table.index, 1)
     weights = charts.linear("Weight in the learner's belief", np.append(table.iloc[:, kept], 0))
-    chart = Chart(charts.counting("Round", rounds[0], rounds[-1]), weights)
+    chart = Chart(charts.counting("Rounds played", rounds[0], rounds[-1]), weights)
     names = labels((result.features[k] for k in kept), _LABEL)
     for k, label, colour in zip(kept, names, _COLOURS, strict=False):
         chart.add("line", label, colour, rounds, table.iloc[:, k])
@@ -94,7 +96,12 @@ def beliefs(result: Findings) -> Chart | None:
 def fit(result: Findings) -> list[Chart]:
     """A candidate's gap is how far its estimated reward lies below the best of its offer."""
     log, edges = result.log, windows(result.log)
-    if result.theta is None or result.sessions is not None or (is_one_offer(log) and not result.ranked):
+    if (
+        result.theta is None
+        or result.change
+        or result.sessions is not None
+        or (is_one_offer(log) and not result.ranked)
+    ):
         return []
     scores, starts, sizes = log.features @ result.theta, log.offsets[:-1], np.diff(log.offsets)
     if is_one_offer(log):

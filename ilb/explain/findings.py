@@ -1,13 +1,14 @@
 """An estimate with the user's own names on it: what the text, the page and the JSON are made from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from ilb.inverse.decisions import Decisions
-from ilb.inverse.types import Check, Verdict
+from ilb.inverse.outcomes import Pursuit
+from ilb.inverse.types import Change, Check, Verdict
 from ilb.numerics.arrays import Floats
 
 
@@ -33,6 +34,11 @@ class Findings:
     log: Decisions
     # For each part that a column plays: table (log or arms), column, part, basis and why.
     roles: list[dict[str, str]]
+    # The outcomes that the user named, nearest to θ first: outcome, distance, low, high. And the finding.
+    outcomes: pd.DataFrame | None
+    pursued: Pursuit | None
+    # Names a round, counted from 0, as the user's file does.
+    round_name: Callable[[int], str]
     checks: tuple[Check, ...] = ()
     # Under `not_identifiable`, the θ that comes closest: a summary of the log, and no estimate.
     best_fit: Floats | None = None
@@ -41,6 +47,8 @@ class Findings:
     sessions: pd.DataFrame | None = None
     # The direction of the learner's own estimate: a row for each of some rounds, and a column per feature.
     beliefs: pd.DataFrame | None = None
+    # If the taste changed: the round near which it did, counted from 0, and θ's direction before and after.
+    change: Change | None = None
 
     @property
     def features(self) -> list[str]:

@@ -11,6 +11,7 @@ from ilb.explain import directions
 from ilb.explain.items import Items, differ, item_of_rows, items_of
 from ilb.explain.result import Explanation
 from ilb.explain.scoring import Scorer
+from ilb.inverse.outcomes import distances, pursuit
 from ilb.inverse.types import Estimate
 from ilb.io.logs import Log
 from ilb.numerics.arrays import Floats
@@ -77,6 +78,7 @@ def explain(
     if answer.beliefs is not None:
         rounds = pd.Index(answer.beliefs.rounds, name="round")
         beliefs = pd.DataFrame(answer.beliefs.directions, rounds, log.features)
+    outcomes = distances(decisions, answer, log.outcomes) if log.outcomes else []
     return Explanation(
         method=method,
         verdict=answer.verdict,
@@ -91,6 +93,10 @@ def explain(
         given=given,
         notes=notes,
         log=decisions,
+        round_name=log.round_name,
+        change=answer.change,
+        outcomes=pd.DataFrame(outcomes) if outcomes else None,
+        pursued=pursuit(outcomes) if outcomes else None,
         roles=[
             {"table": table, "column": role.name, "part": role.part, "basis": role.basis, "why": role.why}
             for table, roles in (("log", log.roles), ("arms", log.arm_roles))

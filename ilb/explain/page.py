@@ -13,6 +13,7 @@ from ilb.explain.items import items_of
 
 _OPEN = 20
 _LISTED = 1000
+_NAME = 1000
 
 
 class Dots(NamedTuple):
@@ -23,8 +24,8 @@ class Dots(NamedTuple):
 
 
 def render(result: Findings) -> str:
-    arms = tables.arms(result, _LISTED)
-    coefficients = tables.coefficients(result, _LISTED, _OPEN)
+    arms = tables.arms(result, _LISTED, _NAME)
+    coefficients = tables.coefficients(result, _LISTED, _OPEN, _NAME)
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -36,7 +37,10 @@ def render(result: Findings) -> str:
         arm_dots=arms and _arm_dots(result, arms.rows[:_OPEN]),
         coefficients=coefficients,
         coefficient_dots=coefficients and _coefficient_dots(result, coefficients.rows[:_OPEN]),
-        sessions=tables.sessions(result, _LISTED),
+        sessions=tables.sessions(result, _LISTED, _NAME),
+        outcomes=tables.outcomes(result, _NAME),
+        outcome_dots=_outcome_dots(result),
+        roles=tables.roles(result),
         pulls=figures.pulls_over_time(result),
         beliefs=figures.beliefs(result),
         fit=figures.fit(result),
@@ -60,7 +64,15 @@ def _arm_dots(result: Findings, rows: list[int]) -> Dots | None:
     return _dots("reward" if result.verdict == "ok" else "score, with an arbitrary zero", numbers, zero=False)
 
 
-def _coefficient_dots(result: Findings, rows: list[int]) -> Dots:
+def _outcome_dots(result: Findings) -> Dots | None:
+    if result.outcomes is None:
+        return None
+    return _dots("distance", result.outcomes[["distance", "low", "high"]].to_numpy(), zero=True)
+
+
+def _coefficient_dots(result: Findings, rows: list[int]) -> Dots | None:
+    if result.change is not None:
+        return None
     table = result.coefficients
     table = table.assign(value=result.best_fit) if result.theta is None else table
     return _dots("weight", table.loc[rows, ["value", "low", "high"]].to_numpy(), zero=True)

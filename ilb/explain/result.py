@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ilb.errors import InputError
-from ilb.explain import text
+from ilb.explain import text, wording
 from ilb.explain.findings import Findings
 from ilb.numerics.arrays import Floats
 
@@ -53,6 +53,12 @@ class Explanation(Findings):
         if self.beliefs is not None:
             rounds, rows = self.beliefs.index.tolist(), _listed(self.beliefs)
             answer["beliefs"] = [{"round": t, "theta": row} for t, row in zip(rounds, rows, strict=True)]
+        if self.change is not None:
+            before, after = _listed(self.change.before), _listed(self.change.after)
+            answer["change"] = {"near": self.round_name(self.change.round), "before": before, "after": after}
+        if self.pursued is not None:
+            answer["outcomes"] = _records(self.outcomes)
+            answer["pursued"] = self.pursued._asdict() | {"message": wording.pursued(self)}
         if self.sessions is not None:
             answer["sessions"] = [
                 {name: _plain(value) for name, value in row.items()}

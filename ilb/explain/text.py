@@ -14,13 +14,14 @@ _DIRECTIONS = 10
 
 def render(result: Findings, top: int = 10) -> str:
     lines = _wrapped(f"Verdict: {result.verdict}. {wording.headline(result)}")
-    lines += _wrapped(wording.sentence(result.reason))
-    lines += _list("Warning, failed checks:", wording.warnings(result))
+    lines += [line for reason in wording.reasons(result) for line in _wrapped(reason)]
     lines.append("")
-    for name, value in wording.facts(result):
+    for name, value in wording.summary(result) + wording.facts(result):
         lines += _wrapped(value, f"{name + ':':<9}")
     roles = (f"{part}: {columns} ({grounds})" for part, columns, grounds in tables.roles(result))
     lines += _list("The columns were read as:", roles)
+    if shown := tables.outcomes(result):
+        lines += [*_table(shown, ""), *_wrapped(wording.pursued(result), "  ")]
     if shown := tables.coefficients(result, _COEFFICIENTS, _COEFFICIENTS):
         cut = f" (the {_COEFFICIENTS} largest of {shown.total:,}; the JSON has all)"
         lines += _table(shown, cut if shown.total > _COEFFICIENTS else "")

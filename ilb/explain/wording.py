@@ -1,16 +1,23 @@
 """The sentences and number formats that the terminal and the page share."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
 
 from ilb.display.text import visible
+from ilb.errors import option
 from ilb.explain.findings import Findings
 from ilb.explain.items import is_one_offer
 
 STANDING = "a standing preference"
+# The checks that fail because nothing could be tested.
+_UNTESTED = {"tested", "length", "checks"}
+_CHECK_THE_READING = (
+    "check that the columns were read as you meant, and then try a longer log, from the first round on"
+)
 _PREDICTORS = {
     "log_chance": "the learner model",
     "log_chance_popularity": "popularity so far",
@@ -28,21 +35,22 @@ _FIGURES = {
 
 
 def headline(result: Findings) -> str:
-    if result.theta is None:
+    failed = {check.name for check in result.failed} - {"learning"}
+    if result.change is not None:
+        return (
+            f"No one θ holds: the preferences change near {visible(result.round_name(result.change.round))}."
+        )
+    if result.verdict == "not_identifiable":
         if result.sessions is not None and result.sessions["theta"].notna().any():
             return "The sessions show no reward in common, so each has its own answer."
         return "The log does not reveal what the learner was maximising."
-    failed = {check.name for check in result.failed}
-    if result.learner == STANDING:
-        caveat = " It fails other checks too, so take θ as an average." * bool(failed - {"learning"})
-        return (
-            "The log shows a standing preference: the features explain"
-            f" the choices, but nothing learns.{caveat}"
-        )
-    if failed and failed <= {"tested", "length"}:
-        return "Take this answer with care: its model could not be tested on this log."
-    if failed:
+    if result.learner == STANDING or (result.failed and not failed):
+        caveat = " It fails other checks too, so take θ as an average." * bool(failed)
+        return f"The log shows a standing preference: what was favoured, but no learning.{caveat}"
+    if failed - _UNTESTED:
         return "Do not rely on this answer: the log fails the checks."
+    if failed:
+        return "Take this answer with care: its model was not tested on this log."
     if result.verdict == "ok":
         return "The log reveals the reward that the learner was maximising."
     if result.ranked:
@@ -50,7 +58,86 @@ def headline(result: Findings) -> str:
     return "The log shows which features count, and which way, but not the size of the rewards."
 
 
+def reasons(result: Findings) -> list[str]:
+    """The failed checks, the gravest first, and then whatever else the method says."""
+    failed = sorted(
+        result.failed, key=lambda c: (c.name != "movement", c.name == "learning", c.name in _UNTESTED)
+    )
+    rest = result.reason
+    for check in failed:
+        rest = re.sub(rf"([^.]*: )?{re.escape(check.message.rstrip('.'))}\.?", "", rest, flags=re.I)
+    return [*(f"Failed check: {sentence(c.message)}" for c in failed), *filter(None, [sentence(rest)])]
+
+
+def summary(result: Findings) -> list[tuple[str, str]]:
+    """What is known, what is not, and the one thing to try next."""
+    sound = result.verdict != "not_identifiable" and all(c.name == "learning" for c in result.failed)
+    order = "how the arms rank" if result.ranked else "which features count, and which way"
+    order += " over the whole log" * (result.change is not None)
+    learns = sound and result.learner not in ("", STANDING)
+    facts = [
+        (order, sound),
+        ("the size of the rewards", sound and result.verdict == "ok"),
+        ("the kind of learner" if learns else "whether anything learned", learns),
+        *[("θ's direction before and after the change", True)] * (result.change is not None),
+        *[("θ in the directions that were never tried", False)] * bool(result.unspanned),
+    ]
+    known = [fact for fact, holds in facts if holds] or ["only what was chosen, and when"]
+    unknown = [fact for fact, holds in facts if not holds]
+    rows = [("Known", "; ".join(known)), ("Unknown", "; ".join(unknown)), ("Next", _next_step(result))]
+    return [(name, sentence(text)) for name, text in rows if text]
+
+
+def _next_step(result: Findings) -> str:
+    failed, fixed = {check.name for check in result.failed}, is_one_offer(result.log)
+    curved = f"rank the arms without a linear model, with {option('method', 'smooth')}"
+    missing = "add what the features lack, such as a product of two, or which items were available"
+    near = f"at {result.round_name(result.change.round)}" if result.change else "into shorter stretches"
+    steps = (
+        ("movement" in failed, f"split the log {near}, and estimate from each part"),
+        ("sessions" in failed, f"give each session its own θ, with {option('per_session')}"),
+        (failed & {"linearity", "residuals", "popularity"}, curved if fixed else missing),
+        ("checks" in failed, "run again with the checks"),
+        (failed - {"learning"} or result.verdict == "not_identifiable", _CHECK_THE_READING),
+        (result.learner == STANDING and not fixed, f"get standard errors with {option('method', 'logit')}"),
+        ("learning" in failed, "to see whether anything learned, use a log that starts with the first round"),
+        (
+            result.verdict != "ok" and result.theta is not None and not result.own_units,
+            _for_the_scale(result),
+        ),
+        (
+            result.outcomes is None and result.theta is not None,
+            f"see which logged outcome it pursued, with {option('outcomes')}",
+        ),
+    )
+    return next((step for applies, step in steps if applies), "")
+
+
+def _for_the_scale(result: Findings) -> str:
+    hints = ("best_reward", "known_reward") if is_one_offer(result.log) else ("noise", "known_reward")
+    hint = next((name for name in hints if name not in result.given), "exploration_scale")
+    return f"for the size of the rewards, give {option(hint)}"
+
+
+def pursued(result: Findings) -> str:
+    if result.pursued is None:
+        return ""
+    finding, names = result.pursued.finding, [repr(name) for name in result.pursued.outcomes]
+    said = {
+        "one": f"Of these outcomes it pursued {''.join(names)}, or something that ranks much alike.",
+        "several": f"The log cannot tell whether it pursued {' or '.join(names)}.",
+        "none": "It pursued none of the outcomes named: each would have ranked the candidates otherwise.",
+        "unknown": f"Only {''.join(names)} is not ruled out, but the log is too noisy to show it near."
+        if names
+        else "The log cannot tell which it pursued: that needs a θ with intervals, and outcomes that vary.",
+    }[finding]
+    doubted = finding != "unknown" and any(check.name != "learning" for check in result.failed)
+    return said + " This rests on a θ that fails a check." * doubted
+
+
 def theta_title(result: Findings) -> str:
+    if result.change is not None:
+        return f"θ as a direction, before and after {visible(result.round_name(result.change.round))}"
     if result.theta is None:
         return "The closest fit, which is a summary of the log and no estimate"
     if result.own_units:
@@ -156,12 +243,6 @@ def _given(result: Findings) -> str:
         told.append(f"reward {known['reward']:g} of arm {visible(known['arm'])}")
     told += [f"{name.replace('_', ' ')} {value:g}" for name, value in given.items()]
     return "; ".join(told) or "nothing but the log"
-
-
-def warnings(result: Findings) -> list[str]:
-    """The failed checks, but for any that the reason quotes already."""
-    messages = [sentence(check.message) for check in result.failed]
-    return [message for message in messages if message[1:-1] not in result.reason]
 
 
 def unused(result: Findings) -> list[str]:

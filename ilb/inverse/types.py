@@ -126,6 +126,14 @@ class Check(NamedTuple):
     message: str
 
 
+class Change(NamedTuple):
+    """A change of taste: the round near which it came, counted from 0, and θ's direction on either side."""
+
+    round: int
+    before: Floats
+    after: Floats
+
+
 class Beliefs(NamedTuple):
     """How the learner's own estimate moved: `directions[i]` has unit length, and held at `rounds[i]`."""
 
@@ -162,6 +170,7 @@ class Estimate:
     # An answer for each session, if each has a θ of its own.
     sessions: tuple["Estimate", ...] = ()
     scores: Floats | None = None
+    change: Change | None = None
 
     def __post_init__(self) -> None:
         require(self.verdict in get_args(Verdict), f"verdict must be one of {get_args(Verdict)}")

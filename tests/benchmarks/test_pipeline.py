@@ -98,11 +98,11 @@ def test_an_edit_reaches_only_the_studies_that_it_can_change(repo):
 
     for file in (
         "ilb/cli/run.py",
-        "ilb/explain/page.py",
         "ilb/bench/views/publish.py",
         "benchmarks/pages.py",
     ):
         assert not reached(file), file
+    assert reached("ilb/explain/page.py") == {"outcomes"}
     assert reached("ilb/numerics/lp.py") == set(names())
     for kind in ("trials", "analysis"):
         assert reached("ilb/pac/trial.py", kind) & {"samples", "reveal", "spheres"} == {"samples", "reveal"}

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ilb.inverse.decisions import Decisions
 from ilb.io.logs.roles.parts import Role
 from ilb.numerics.arrays import Floats, Ints
@@ -30,3 +32,11 @@ class Log:
     # For each round in the order of play: the outcomes that the user named, and the file's own number for it.
     outcomes: dict[str, Floats] = field(default_factory=dict)
     numbers: Sequence[int] | Ints | None = None
+
+    def round_name(self, k: int) -> str:
+        """Round k of the log, counted from 0, as the user's file has it. Without a counter, from 1."""
+        log = self.decisions
+        session = int(log.session[np.searchsorted(log.ends[:-1], k, "right")])
+        first = int((log.ends - log.counts)[np.searchsorted(log.session, session)])
+        number = k - first + 1 if self.numbers is None else self.numbers[min(k, log.rounds - 1)]
+        return f"round {number}" + (f" of session {self.sessions[session]!r}" if log.sessions > 1 else "")

@@ -22,7 +22,7 @@ MOSTLY = 0.75
 # Rows in a sample. A shuffled table of 10⁶ rounds of 10 has about 11 pairs from one round among this many.
 _SAMPLE = 5000
 # Large offers need more rows, to hold enough rounds for the evidence.
-_ROUNDS, _LARGEST_SAMPLE = 40, 200_000
+_ROUNDS, _LARGEST_SAMPLE = 40, 20_000
 # How many columns are tried at all, and in sets of one to four that identify a round.
 _COLUMNS, _KEYS = 60, {1: 30, 2: 16, 3: 8, 4: 6}
 
