@@ -2,8 +2,6 @@
 
 import json
 import math
-import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,12 +12,13 @@ import pandas as pd
 from benchmarks.speed.bare import GRID
 from benchmarks.speed.learners import play
 from benchmarks.speed.timing import ILB, Line, command, timed
-from ilb import LinUCB, Sphere
+from ilb import LinUCB, Sphere, load_results
 
 ROOT = Path(__file__).parents[2]
 TINY = ("trials=2", "instance.arms=30", "demonstrator=linucb", "T=1e3", "methods=[lp_time,top_arm]")
-REPEATS = 5
-FIRST_RELEASE = "7e209b8"
+# The README's first.
+SWEEP = ("-m", "d=8,16", "T=1e4,1e6", "kappa=0,0.05", "demonstrator=phased_elimination,linucb")
+REPEATS = 3
 
 
 def help_lines(folder: Path) -> Iterator[Line]:
@@ -47,6 +46,23 @@ def start_lines(folder: Path) -> Iterator[Line]:
     written = all((folder / "tiny0" / name).exists() for name in ("report.html", "mlflow.db"))
     for work, ours, target in ("A tiny run into a new folder", new, 1 / 2), ("The same again", again, 1):
         yield Line(work, "`import mlflow`", ours, theirs, target, written, "it has its report and its runs")
+
+
+def sweep_lines(folder: Path, size: Sequence[str] = ()) -> Iterator[Line]:
+    # This compiles the kernels.
+    command((*ILB, "run", "-m", "T=1e4", SWEEP[-1], "trials=1", *size, "output=warm"), folder)
+    ours = command((*ILB, "run", *SWEEP, *size, "output=sweep"), folder)
+    results = load_results(folder / "sweep").where(kappa=0, method="top_arm")
+    trials = results.trials.query("final")
+    replays = [
+        results.where(d=row.d, T=row.T, demonstrator=row.demonstrator).replay(row.trial)
+        for row in trials.itertuples()
+    ]
+    # A replay keeps its log, so each is let go once it is played.
+    theirs, rounds = timed(lambda: [replays.pop(0).log.rounds for _ in range(len(trials))], 1)
+    check = f"the same {len(rounds)} logs' lengths"
+    same = rounds == list(trials.rounds)
+    yield Line("The README's first sweep", "playing its logs alone", ours.seconds, theirs, None, same, check)
 
 
 def estimate_lines(folder: Path) -> Iterator[Line]:
@@ -87,7 +103,6 @@ def grid_lines(folder: Path) -> Iterator[Line]:
         same,
         "the same trials.csv",
     )
-    yield from _beside_release(folder, two.seconds)
     bare = command((sys.executable, "-m", "benchmarks.speed.bare"), ROOT)
     same = _total_error(folder / "1") == float(bare.output)
     yield Line(
@@ -99,21 +114,6 @@ def grid_lines(folder: Path) -> Iterator[Line]:
         same,
         "the same errors",
     )
-
-
-def _beside_release(folder: Path, ours: float) -> Iterator[Line]:
-    """Only a clone with its history has the release."""
-    archive, old = folder / "release.tar", folder / "release"
-    if subprocess.run(["git", "archive", "-o", archive, FIRST_RELEASE], cwd=ROOT, check=False).returncode:
-        return
-    shutil.unpack_archive(archive, old)
-    # `-m` imports from the working folder first.
-    run = (sys.executable, "-m", "ilb", "run")
-    command((*run, "trials=1", "output=warm"), old)
-    theirs = command((*run, *GRID, "n_jobs=2", "output=2"), old).seconds
-    same = math.isclose(_total_error(old / "2"), _total_error(folder / "2"), rel_tol=1e-6)
-    work = "The paper's grid, two workers"
-    yield Line(work, f"ilb at {FIRST_RELEASE}", ours, theirs, 1 / 0.6, same, "the same errors to 10⁻⁶")
 
 
 def _total_error(output: Path) -> float:

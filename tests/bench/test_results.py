@@ -1,11 +1,16 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from scipy import stats
 
 from ilb.bench.store.results import Result
-from ilb.bench.store.statistics import binomial, bootstrap
+from ilb.bench.store.statistics import Interval, binomial, bootstrap
 from ilb.bench.store.store import Entry
 from ilb.bench.store.sweeps import sweeps
+from ilb.bench.views.report.draw import _column
+from ilb.bench.views.report.plots import Curve, Panel, Plot
 from ilb.bench.views.report.table import text_table
 from ilb.bench.views.summary import latex
 from ilb.bench.views.trials import trials_csv
@@ -116,3 +121,33 @@ def test_a_capped_method_has_no_ratio_and_ranks_last():
 def test_latex_keeps_a_name_as_text():
     table = latex([result({"a_b & 50% \\input{x}": [1e-5] * 6, "guha": [0.4] * 6})])
     assert r"\textbf{a\_b \& 50\% \textbackslash{}input\{x\}}" in table and r"1$\cdot 10^{-5}$" in table
+
+
+def test_a_capped_trial_counts_as_longer_than_any_that_finished():
+    axes = {"task": "pac", "instance": "hard", "delta": 0.1, "epsilon": 0}
+    rows = [{"status": "budget", "samples": 1}] * 2 + [{"status": "ok", "samples": n} for n in (10, 20, 30)]
+    [method] = Result.of([Entry(axes, "coda", t, "", [row], {}, {}) for t, row in enumerate(rows)]).ranking
+    assert (method.value.value, method.answered, method.capped) == (30, 0.6, False)
+
+
+@pytest.mark.parametrize(
+    "xs",
+    [
+        (1e4, 1.1e4, 1e6),
+        (1.25e4, 3.1e4),
+        (1e-4, 2.5e-4),
+        (1, 1e12),
+        (1e4, 1.7e5),
+        (0, 0.001, 1),
+        (1e-4, 17e-4),
+    ],
+)
+def test_ticks_do_not_overlap(xs):
+    curve = Curve("m", 0, [(x, Interval(1, 1, 1)) for x in xs])
+    with rc_context({"font.size": 8}):
+        figure = _column(Plot("p", "x", "y", [Panel("t", [curve])]))
+        figure.draw_without_rendering()
+    [axes] = figure.axes
+    low, high = axes.get_xlim()
+    boxes = [t.get_window_extent() for t in axes.get_xticklabels() if low <= t.get_position()[0] <= high]
+    assert len(boxes) >= 2 and not any(one.overlaps(other) for one, other in pairwise(boxes))

@@ -80,7 +80,7 @@ def test_every_study_has_two_stages_and_the_pages_come_after_all(repo):
     assert set(stages) == studies | {"run", "pages", "references@inverse", "references@pac", "leaderboard"}
     assert not list(repo.index.graph.successors(stages["run"]))
     shown = {stage.name for stage in repo.index.graph.successors(stages["pages"])}
-    assert shown == {f"analysis@{name}" for name in names()}
+    assert shown == studies
     assert repo.config["core"]["analytics"] is repo.config["core"]["check_update"] is False
 
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import offset_copy
 
 from ilb.bench.views.report.plots import Panel, Plot
@@ -20,6 +20,10 @@ from ilb.display.style import look, saved
 # In inches. Fixed margins take half the time of a layout engine.
 LINE = 0.15
 COLUMN, COLUMN_PANEL = 3.3, 1.9
+# The most labels that fit side by side under a panel.
+X_TICKS = 5
+# The ticks in each decade, for an axis that spans more than this many.
+_STEPS = ((4, (1,)), (2.5, (1, 3)), (0.8, (1, 2, 5)), (0, (1, 1.5, 2, 3, 5, 7)))
 CAP: dict[str, Any] = {"marker": 6, "markersize": 6, "linestyle": "none"}
 
 
@@ -61,7 +65,11 @@ def _column(plot: Plot) -> Figure:
         1, min(3, int(COLUMN / (0.5 + 0.062 * max((len(str(h.get_label())) for h in handles), default=0))))
     )
     legend = 0.05 + 0.165 * math.ceil(len(handles) / across)
-    below = legend + 0.42 + 0.034 * min(max(map(len, panel.categories), default=0), 40)
+    below = (
+        legend
+        + 0.42
+        + 0.068 * math.sin(math.radians(_slant(panel))) * min(max(map(len, panel.categories), default=0), 40)
+    )
     height = below + COLUMN_PANEL + 0.12 + LINE * (heading.count("\n") + 1)
     figure = Figure(figsize=(COLUMN, height))
     axes = figure.add_axes((0.19, below / height, 0.76, COLUMN_PANEL / height))
@@ -126,13 +134,15 @@ def _panel(axes: Axes, panel: Panel) -> None:
     xs = sorted({x for series in panel.series for x, _ in series.points})
     ys = [y for series in panel.series for _, interval in series.points for y in interval if math.isfinite(y)]
     if panel.categories:
-        axes.set_xticks(range(len(panel.categories)), panel.categories, rotation=30, ha="right")
+        axes.set_xticks(range(len(panel.categories)), panel.categories, rotation=_slant(panel), ha="right")
         axes.set_xlim(-0.5, len(panel.categories) - 0.5)
     else:
         if xs[0] > 0 and xs[-1] >= 4 * xs[0]:
             axes.set_xscale("log")
         _ticks(axes.xaxis, xs)
-        if len(xs) <= 5 and all(float(f"{x:.4g}") == x or x == int(x) for x in xs):
+        gaps = np.diff(axes.xaxis.get_transform().transform(np.array(xs, dtype=float)))
+        apart = len(xs) <= X_TICKS and (gaps >= gaps.sum() / X_TICKS).all()
+        if apart and all(float(f"{x:.4g}") == x or x == int(x) for x in xs):
             axes.set_xticks(xs)
     if min(ys) > 0 and max(ys) >= 2 * min(ys):
         axes.set_yscale("log")
@@ -141,14 +151,22 @@ def _panel(axes: Axes, panel: Panel) -> None:
     axes.set_axisbelow(True)
 
 
+def _slant(panel: Panel) -> int:
+    """In degrees. Steeper names take less width."""
+    return 30 if len(panel.categories) <= X_TICKS + 2 else 60
+
+
 def _ticks(axis: Axis, values: list[float]) -> None:
+    across = isinstance(axis, XAxis)
     if axis.get_scale() == "log":
         decades = math.log10(max(values) / min(values))
         # Labels side by side need more room than those above each other.
-        crowded = decades * (2 if isinstance(axis, XAxis) else 1)
-        steps = (1,) if crowded > 2.5 else (1, 2, 5) if crowded > 0.8 else (1, 1.5, 2, 3, 5, 7)
-        axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+        crowded = decades * (2 if across else 1)
+        steps = next(steps for least, steps in _STEPS if crowded > least)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=X_TICKS + 1 if across else 12))
         axis.set_minor_locator(NullLocator())
+    elif across:
+        axis.set_major_locator(MaxNLocator(X_TICKS - 1, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -48,6 +49,8 @@ def report_page(sections: Sequence[Section], figures: Path, notes: Sequence[str]
         sections=[_section(section) for section in sections],
         origins=[json.loads(origin) | {"count": count} for origin, count in origins.items()],
         image=image,
+        # Where a cell may wrap: before an interval or a range, and between counts.
+        pieces=re.compile(r" (?=[\[(]|in )|(?<=[a-z],) ").split,
         notes=notes,
     )
 
@@ -115,6 +118,7 @@ def _overall(results: Sequence[Result]) -> dict[str, Any]:
     """Each method over all configurations. Trials are shared between them, so only ranges are given."""
     wins = Counter(method.name for result in results for method in result.winners)
     ties = Counter(m.name for result in results for m in result.winners if len(result.winners) > 1)
+    capped = Counter(m.name for result in results for m in result.ranking if m.capped)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     places: dict[str, list[float]] = defaultdict(list)
     for result in results:
@@ -123,7 +127,9 @@ def _overall(results: Sequence[Result]) -> dict[str, Any]:
             if method.value:
                 places[method.name].append(place)
     lines = []
-    for name in sorted(counts, key=lambda name: (np.mean(places[name] or [np.inf]), name)):
+    for name in sorted(
+        counts, key=lambda name: (not places[name], capped[name], np.mean(places[name] or [0]), name)
+    ):
         having = [result for result in results if name in result.methods]
         line = {
             "method": name,

@@ -83,7 +83,7 @@ def _lines(results: Sequence[Result]) -> Iterator[str]:
     task = results[0].task
     # What goes first if the table is too wide. report.html has it all.
     optional = [m.label for m in reversed(task.extras) if m.pooled != "failures"]
-    optional += [*(f"ratio to {name}" for name in task.baselines[1:]), *reversed(OUTCOMES)]
+    optional += ["ok", *(f"ratio to {name}" for name in task.baselines[1:]), *reversed(OUTCOMES[1:])]
     while True:
         # A heading's last word goes on a line of its own, to keep the table narrow.
         columns = {"\n".join(h.rpartition(" ")[::2]): [line[h] for line in lines] for h in shown}
