@@ -19,6 +19,8 @@ vars:
       regret: *pac
       realisable: *pac
       oracle: *pac
+      bounds: *pac
+      budget: *pac
       reveal: { <<: *inverse, also: ilb/pac }
 stages:
   # One `ilb run`, for `dvc exp run run -S KEY=VALUE`. docs/dvc.md is its guide.

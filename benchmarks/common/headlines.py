@@ -51,14 +51,14 @@ def with_rewards(results: Iterable[Result]) -> str:
 
 
 def _entry(picks: Sequence[tuple[Result, str]], key: Key | None) -> str:
-    """Who they are and what they see, their medians, and the share of trials that those rest on."""
+    """Who they are and what they see, their scores, and the share of trials that those rest on."""
     if not picks:
         return "–"
     names = " or ".join(sorted({_named(result, name) for result, name in picks}))
     answered = sum(result.methods[name].counts["ok"] for result, name in picks)
     trials = sum(len(rows(result, name)) for result, name in picks)
-    medians = span(median(result, name, key) for result, name in picks)
-    return f"**{medians}** for {names}; {answered} of {trials} answered"
+    scores = span(median(r, name, key) if key else r.methods[name].value for r, name in picks)
+    return f"**{scores}** for {names}; {answered} of {trials} answered"
 
 
 def _named(result: Result, name: str) -> str:

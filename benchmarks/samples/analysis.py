@@ -1,55 +1,93 @@
 """Samples against the lower bound, δ and ε, and failure rates beside δ."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from benchmarks.common.claims import CORRECTED, HASTY, SLACK, Case, Claim, Rule
-from benchmarks.common.findings import Findings, Study, Table
-from benchmarks.common.measures import along, mean, median, ratio, share, slope_of, values, where
-from benchmarks.common.panels import POOLED, SAMPLES, against
-from benchmarks.common.text import by_method, cell, interval, span
+from benchmarks.common.claims import CORRECTED, FAILS, HASTY, HOLDS, Case, Claim, Rule
+from benchmarks.common.findings import Findings, Headline, Study, Table
+from benchmarks.common.headlines import against_strongest
+from benchmarks.common.measures import Row, along, mean, median, ratio, share, values, where
+from benchmarks.common.panels import POOLED, SAMPLES, against, panel, series
+from benchmarks.common.rates import AXES, MULTIPLIED, positions, rate_cases
+from benchmarks.common.text import by_method, cell, interval, number, span
 from ilb.bench.store.results import Result
 from ilb.bench.store.statistics import Interval
 from ilb.bench.views.report.plots import Plot
 
 PAPER = ("rage_elimination", "rage_gaps", "coda")
-OTHERS = ("anytime", "uniform", "exp4")
-METHODS = (*OTHERS, *PAPER)
-HEADER = [f"`{name}`" for name in METHODS]
-AXES: dict[str, tuple[str, Callable[[float], float]]] = {
-    "instance.m": ("m", float),
-    "delta": ("log₁₀(1/δ)", lambda delta: -math.log10(delta)),
-    "epsilon": ("1/ε", lambda epsilon: 1 / epsilon),
-}
+# Those that stop by the anytime test, and by a likelihood ratio.
+BETTING = ("anytime", "uniform", "exp4", "coda_anytime")
+PEERS = ("track_and_stop", "top_two")
+FOLKLORE = tuple(f"{name}_folklore" for name in PEERS)
+PROVED = (*BETTING, *PEERS, *PAPER)
+DRAWN = ("anytime", "uniform", "coda_anytime", "track_and_stop", "track_and_stop_folklore", "coda")
+# The targets: `anytime` over the bound at the largest m, and `coda` over `coda_anytime`.
+NEAR_BOUND, SAVING = 20, 10
 
 
 def analyse(study: Study) -> Findings:
-    gaussian = [result for result in study.results if result.axes["noise"] == 1]
-    stressed = [
-        r for r in study.results if r.axes["instance"] == "near_rivals" or r.axes["offline"]
-    ] + gaussian
-    trees = where(study.results, instance="digits_trees")
-    rest = [result for result in study.results if result not in stressed + trees]
-    hard = where(rest, instance="hard")
-    sweeps = {axis: [r for r in along(hard, axis) if r.axes[axis]] for axis in AXES}
-    sweeps = {axis: sweep for axis, sweep in sweeps.items() if len(sweep) > 1}
-    instances = along(hard, "instance.m") + [result for result in rest if result not in hard]
-
-    positions = {axis: [AXES[axis][1](r.axes[axis]) for r in sweep] for axis, sweep in sweeps.items()}
+    stressed = [result for result in study.results if "control_hasty" in result.methods]
+    instances = [r for r in study.results if "track_and_stop" in r.methods]
+    instances.sort(key=lambda r: (r.axes["instance"] != "hard", r.axes["instance"], r.axes["noise"] or 0))
+    gaussian = along(where(instances, instance="hard", noise=1), "instance.m")
+    hard = where(study.results, instance="hard", noise=None, offline=None)
+    sweeps = {
+        axis: [r for r in along(hard, axis) if r.axes[axis]] for axis in ("instance.m", "delta", "epsilon")
+    }
     panels = [
-        replace(against("hard", positions[axis], sweep), x_label=AXES[axis][0])
+        replace(against("hard", positions(axis, sweep), sweep), x_label=AXES[axis][0])
         for axis, sweep in sweeps.items()
-        if axis != "instance.m"
+        if axis != "instance.m" and len(sweep) > 1
     ]
-    halves = instances[: len(instances) // 2], instances[len(instances) // 2 :]
+    on_hard = where(instances, instance="hard")
     overview = [
-        against("", range(len(half)), half, "ratio", (_name(r).replace("`", "") for r in half))
-        for half in halves
+        panel(
+            "",
+            (series("pac", m, enumerate(median(r, m, "ratio") for r in group)) for m in DRAWN),
+            (_name(r).replace("`", "") for r in group),
+        )
+        for group in (on_hard, instances[len(on_hard) :])
     ]
-    ratios = [[_name(r), *(cell(r, m, "ratio") for m in METHODS), _saving(r)] for r in instances]
-    failures = [[_name(r), *(interval(_failures(r, m)) for m in OTHERS)] for r in stressed]
-    claims = [
+    trees = {_name(result): result for result in where(study.results, instance="digits_trees")}
+    return Findings(
+        ("anytime / lower bound, largest hard", median(gaussian[-1], "anytime", "ratio")),
+        {
+            "Samples over the lower bound.": Plot(
+                "ratio", "instance", f"samples / bound ({POOLED})", overview
+            ),
+            "Samples against δ and ε.": Plot("samples", "", SAMPLES, panels),
+        },
+        [
+            _table("Samples over the lower bound: medians.", instances, (*BETTING, *PEERS), _median),
+            _table(
+                "The same for the paper's algorithms, and the unproved thresholds.",
+                instances,
+                (*PAPER, *FOLKLORE),
+                _median,
+            ),
+            _table(
+                "Their means, which are what the lower bound is about.",
+                instances,
+                (*PROVED, *FOLKLORE),
+                _mean,
+            ),
+            _targets(instances, gaussian[-1]),
+            by_method("Samples to find a decision tree for the digits.", trees),
+            _table(
+                "Failure rates, to set beside δ. The claims page has those of the paper's algorithms.",
+                stressed,
+                (*BETTING, *PEERS, *FOLKLORE),
+                lambda result, method: interval(_failures(result, method)),
+            ),
+        ],
+        _claims(stressed, sweeps),
+        _headlines(instances, gaussian),
+    )
+
+
+def _claims(stressed: list[Result], sweeps: dict[str, list[Result]]) -> list[Claim]:
+    return [
         Claim(
             "pac",
             "Theorem 2.2",
@@ -59,8 +97,8 @@ def analyse(study: Study) -> Findings:
             HASTY,
             [
                 Case(f"`{m}`, {_name(r)}", mean(r, m, "ratio"), 1, mean(r, "control_hasty", "ratio"))
-                for r in gaussian
-                for m in METHODS
+                for r in where(stressed, noise=1)
+                for m in PROVED
             ],
         ),
         Claim(
@@ -83,48 +121,62 @@ def analyse(study: Study) -> Findings:
             "Their samples grow no faster than ρ·log(|Π|/δ)·log(1/max(ε, gap)).",
             "rate of the samples divided by that bound, on `hard`",
             Rule.AT_MOST,
-            "`rage_elimination`'s samples multiplied by the axis",
-            [
-                Case(
-                    f"`{m}`, in {AXES[axis][0]}",
-                    _excess_rate(positions[axis], sweep, m),
-                    SLACK,
-                    _excess_rate(positions[axis], sweep, "rage_elimination", power=1),
-                )
-                for m in PAPER
-                for axis, sweep in sweeps.items()
-            ],
+            MULTIPLIED,
+            [case for method in PAPER for case in rate_cases(sweeps, method, _upper_bound)],
             CORRECTED,
         ),
     ]
-    worst = max(
-        filter(None, (median(r, "anytime", "ratio") for r in along(hard, "instance.m"))), default=None
-    )
-    ours, coda = (span(median(r, m, "ratio") for r in along(hard, "instance.m")) for m in ("anytime", "coda"))
-    return Findings(
-        ("anytime / lower bound, worst hard", worst),
-        {
-            "Samples over the lower bound.": Plot(
-                "ratio", "instance", f"samples / bound ({POOLED})", overview
-            ),
-            "Samples against δ and ε.": Plot("samples", "", SAMPLES, panels),
-        },
-        [
-            Table(
-                "Samples over the lower bound, and what `anytime` saves.",
-                ["Instance", *HEADER, "`uniform` / `anytime`"],
-                ratios,
-            ),
-            by_method("Samples to find a decision tree for the digits.", {_name(r): r for r in trees}),
-            Table(
-                "Failure rates, to set beside δ. The claims page has those of the paper's algorithms.",
-                ["Instance", *HEADER[: len(OTHERS)]],
-                failures,
-            ),
-        ],
-        claims,
-        [("PAC samples over the lower bound, on the paper's hard instance", ours, f"{coda} for CODA")],
-    )
+
+
+def _headlines(instances: list[Result], gaussian: list[Result]) -> list[Headline]:
+    coda = f"{span(median(result, 'coda', 'ratio') for result in gaussian)} for the paper's CODA"
+    # `anytime` and the unproved thresholds are compared only where both apply.
+    listed = [result for result in instances if values(result, FOLKLORE[0])]
+    what = "PAC samples over the lower bound, on the paper's hard instance with unit noise"
+    return [
+        against_strongest(what, gaussian, "anytime", "ratio", PROVED[1:], coda),
+        against_strongest(
+            "The same on all instances, each with its own noise", instances, "anytime", "ratio", PROVED[1:]
+        ),
+        against_strongest(
+            "The same against methods that guarantee nothing", listed, "anytime", "ratio", FOLKLORE
+        ),
+    ]
+
+
+def _targets(instances: list[Result], largest: Result) -> Table:
+    def row(target: str, result: Result, figure: Interval | None, rule: Rule, limit: float) -> list[str]:
+        outcome = {HOLDS: "met", FAILS: "**missed**"}.get(rule.judge(figure, limit), "not shown either way")
+        return [target, _name(result), interval(figure), outcome]
+
+    near = f"`anytime` takes at most {NEAR_BOUND} times the lower bound"
+    peer = "`anytime` over `track_and_stop` is at most 1"
+    saving = f"`coda` over `coda_anytime` is at least {SAVING}"
+    rows = [row(near, largest, median(largest, "anytime", "ratio"), Rule.AT_MOST, NEAR_BOUND)]
+    rows += [
+        row(peer, r, figure, Rule.AT_MOST, 1) for r in instances if (figure := ratio(r, "anytime", PEERS[0]))
+    ]
+    rows += [
+        row(saving, r, ratio(r, "coda", "coda_anytime"), Rule.AT_LEAST, SAVING)
+        for r in where(instances, instance="hard")
+    ]
+    caption = "The project's targets. One is met or missed only if its whole interval says so."
+    return Table(caption, ["Target", "Instance", "Median", "Outcome"], rows)
+
+
+def _table(
+    caption: str, results: list[Result], methods: Sequence[str], entry: Callable[[Result, str], str]
+) -> Table:
+    rows = [[_name(result), *(entry(result, method) for method in methods)] for result in results]
+    return Table(caption, ["Instance", *(f"`{method}`" for method in methods)], rows)
+
+
+def _median(result: Result, method: str) -> str:
+    return cell(result, method, "ratio")
+
+
+def _mean(result: Result, method: str) -> str:
+    return number(found.value) if (found := mean(result, method, "ratio")) else "–"
 
 
 def _name(result: Result) -> str:
@@ -138,21 +190,11 @@ def _name(result: Result) -> str:
     return ", ".join([f"`{axes['instance']}`", *(f"{name} = {x:g}" for name, x in settings.items() if x)])
 
 
-def _saving(result: Result) -> str:
-    return interval(ratio(result, "uniform", "anytime"))
-
-
 def _failures(result: Result, method: str) -> Interval | None:
     """A run that reached the sample cap counts as a failure."""
     return share(result, method, lambda row: not row.get("correct"))
 
 
-def _excess_rate(xs: list[float], sweep: list[Result], method: str, power: int = 0) -> Interval | None:
-    return slope_of(xs, [_over_bound(r, method, x**power) for x, r in zip(xs, sweep, strict=True)])
-
-
-def _over_bound(result: Result, method: str, times: float) -> dict[int, float]:
-    axes = result.axes
+def _upper_bound(axes: Row, row: Row) -> float:
     gap = max(axes["epsilon"], 2 * axes["instance.gap"] / axes["instance.m"])
-    logs = math.log(axes["instance.m"] / axes["delta"]) * math.log(1 / gap)
-    return values(result, method, lambda row: times * row["samples"] / (row["rho"] * logs))
+    return row["rho"] * math.log(axes["instance.m"] / axes["delta"]) * math.log(1 / gap)
