@@ -10,11 +10,12 @@ from benchmarks.common.claims import CORRECTED, HASTY, Case, Claim, Rule
 from benchmarks.common.findings import Findings, Study
 from benchmarks.common.measures import Row, along, mean, values, where
 from benchmarks.common.panels import POOLED, panel, series
-from benchmarks.common.rates import AXES, MULTIPLIED, Bound, over_bound, positions, rate_cases
+from benchmarks.common.rates import AXES, Bound, over_bound, positions, rate_cases
 from ilb.bench.store.results import Result
 from ilb.bench.store.statistics import Interval, bootstrap
 from ilb.bench.views.report.plots import Plot
 
+MULTIPLIED = "the same samples multiplied by the axis"
 STOPPERS = ("anytime", "coda")
 # The proof of Theorem 2.9 takes a lead of 8ε, and ends at (A − 1)·C/(5·8²·ε²).
 PROOF_LEAD = 8

@@ -62,5 +62,6 @@ def _entry(picks: Sequence[tuple[Result, str]], key: Key | None) -> str:
 
 
 def _named(result: Result, name: str) -> str:
-    sees = result.methods[name].sees
+    # In the PAC rows no method sees more than the problem gives to all.
+    sees = result.methods[name].sees if result.axes["task"] == "inverse" else ""
     return f"`{name}`" + f" (also sees {sees})" * bool(sees)

@@ -10,7 +10,6 @@ from ilb.bench.store.statistics import Interval
 
 # A trial's bound, from its configuration's axes and its row.
 Bound = Callable[[Row, Row], float]
-MULTIPLIED = "the same samples multiplied by the axis"
 # For each axis, what a rate is taken in.
 AXES: dict[str, tuple[str, Callable[[float], float]]] = {
     "instance.m": ("m", float),
@@ -35,13 +34,23 @@ def over_bound(result: Result, method: str, bound: Bound, times: float = 1.0) ->
     return values(result, method, figure)
 
 
-def rate_cases(sweeps: Mapping[str, Sequence[Result]], method: str, bound: Bound) -> list[Case]:
-    """For each axis, the rate of the samples divided by the bound. The control is `MULTIPLIED`."""
+def rate_cases(
+    sweeps: Mapping[str, Sequence[Result]], method: str, bound: Bound, control: str = ""
+) -> list[Case]:
+    """For each axis, the rate of the samples divided by the bound.
 
-    def rate(axis: str, power: int) -> Interval | None:
+    The control is the samples of the method `control`, by default the same, multiplied by the axis.
+    """
+
+    def rate(axis: str, name: str, power: int) -> Interval | None:
         xs = positions(axis, sweeps[axis])
         points = zip(xs, sweeps[axis], strict=True)
-        return slope_of(xs, [over_bound(result, method, bound, x**power) for x, result in points])
+        return slope_of(xs, [over_bound(result, name, bound, x**power) for x, result in points])
 
     swept = [axis for axis, sweep in sweeps.items() if len(sweep) > 1]
-    return [Case(f"`{method}`, in {AXES[axis][0]}", rate(axis, 0), SLACK, rate(axis, 1)) for axis in swept]
+    return [
+        Case(
+            f"`{method}`, in {AXES[axis][0]}", rate(axis, method, 0), SLACK, rate(axis, control or method, 1)
+        )
+        for axis in swept
+    ]

@@ -9,7 +9,7 @@ from benchmarks.common.findings import Findings, Headline, Study, Table
 from benchmarks.common.headlines import against_strongest
 from benchmarks.common.measures import Row, along, mean, median, ratio, share, values, where
 from benchmarks.common.panels import POOLED, SAMPLES, against, panel, series
-from benchmarks.common.rates import AXES, MULTIPLIED, positions, rate_cases
+from benchmarks.common.rates import AXES, positions, rate_cases
 from benchmarks.common.text import by_method, cell, interval, number, span
 from ilb.bench.store.results import Result
 from ilb.bench.store.statistics import Interval
@@ -121,8 +121,8 @@ def _claims(stressed: list[Result], sweeps: dict[str, list[Result]]) -> list[Cla
             "Their samples grow no faster than ρ·log(|Π|/δ)·log(1/max(ε, gap)).",
             "rate of the samples divided by that bound, on `hard`",
             Rule.AT_MOST,
-            MULTIPLIED,
-            [case for method in PAPER for case in rate_cases(sweeps, method, _upper_bound)],
+            "`rage_elimination`'s samples multiplied by the axis",
+            [case for method in PAPER for case in rate_cases(sweeps, method, _upper_bound, PAPER[0])],
             CORRECTED,
         ),
     ]

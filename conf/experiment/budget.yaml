@@ -3,9 +3,10 @@
 defaults:
   - override /task: pac
 
-trials: 50
+trials: 40
 score: simple_regret
 budget: 1000
 methods: [anytime, sequential_halving, top_two, uniform]
+method: { top_two: { growth: 1.1 } } # as the others'
 grids:
   - instance=decoy,random budget=1000,4000

@@ -3,7 +3,7 @@
 defaults:
   - override /task: pac
 
-trials: 20
+trials: 12
 epsilon: 0.05
 methods: [coda]
 grids:

@@ -3,7 +3,7 @@
 defaults:
   - override /task: pac
 
-trials: 20
+trials: 12
 methods: [anytime_linear, rage_elimination, rage_elimination_linear, rage_gaps, rage_gaps_linear]
 grids:
   - instance=linear instance.actions=4,16,64

@@ -3,8 +3,9 @@
 defaults:
   - override /task: pac
 
-trials: 30
-methods: [anytime, exp4, rage_gaps, coda]
+trials: 14
+methods: [anytime, exp4]
 grids:
   - instance.m=8,16,32,64,128
-  - instance.m=8,32 noise=1 methods=[exp4,anytime]
+  - instance.m=8,16,32,64,128 trials=30 methods=[rage_gaps,coda]
+  - instance.m=8,32 noise=1 trials=8
