@@ -35,6 +35,7 @@ def main(argv: list[str]) -> int:
 def show(results: "Results") -> int:
     """Returns the exit code."""
     from ilb.bench.views.report.table import text_table
+    from ilb.standard.suites import SUITES
 
     if results._configurations:
         print(text_table(results._configurations))
@@ -47,6 +48,8 @@ def show(results: "Results") -> int:
             f"\nIn {folder}: report.html, trials.csv, summary.csv, table.tex, figures/.\nTo"
             f" compare runs: ilb ui {shlex.quote(folder)}"
         )
+        if any(result.entries[0].experiment in SUITES for result in results._configurations):
+            print(f"To rank them among the references: ilb score {shlex.quote(folder)}")
     sys.stdout.flush()
     for message in (*results.warnings, *results.problems):
         complain(message)

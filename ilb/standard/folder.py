@@ -59,32 +59,33 @@ def ship_references(folder: Path, name: str) -> None:
 
 def _entrants(suite: Suite, entries: Sequence[Entry], methods: Collection[str]) -> list[Entrant]:
     """Every method that was run as the suite's experiment, or just `methods`, at each of its seeds."""
-    asked = [entry for entry in entries if entry.experiment == suite.name]
-    places = {(e.method, e.axes["seed"]) for e in asked}
-    runs = [
-        run for run in _runs(suite, entries, {seed for _, seed in places}) if (run.method, run.seed) in places
-    ]
+    # One trial stands for all of its key.
+    asked = list({entry.key: entry for entry in entries if entry.experiment == suite.name}.values())
+    places = {(entry.method, entry.axes["seed"]) for entry in asked}
+    runs = _runs(suite, entries, {seed for _, seed in places})
+    runs = [run for run in runs if (run.method, run.seed) in places]
     # A method of which no trial was run as the suite has it.
     runs += [_Run(m, m, seed, {}) for m, seed in sorted(places - {(run.method, run.seed) for run in runs})]
-    names = dict.fromkeys(name for run in runs for name in (run.method, run.name))
-    unknown = [name for name in methods if name not in names]
-    require(
-        not unknown, f"{', '.join(unknown)} was not run on {suite.name} here; these were: {', '.join(names)}"
-    )
-    chosen = [run for run in runs if run.method in methods or run.name in methods]
+    chosen = [run for name in dict.fromkeys(methods) for run in _named(runs, name)]
     chosen = chosen or [run for run in runs if run.method != suite.baseline] or runs
     baselines = {run.seed: _baseline(suite, entries, run.seed) for run in chosen}
-    faults = [fault for run in chosen for fault in _faults(suite, run, asked)]
-    if suite.baseline and not faults:
-        faults = [fault for run in baselines.values() for fault in _faults(suite, run, asked)]
-    whole = sorted({run.name for run in chosen if not _faults(suite, run, asked)})
-    advice = (
-        f"\nTo score only the whole runs, give {option('methods')}: {', '.join(whole)}"
-        if 0 < len(whole) < len(chosen)
-        else ""
-    )
-    require(not faults, "\n".join([f"this is not a whole run of {suite.title}.", *faults]) + advice)
+
+    broken = [run for run in chosen if _lacks(suite, run)]
+    whole = sorted({run.name for run in chosen} - {run.name for run in broken})
+    advice = [f"To score only the whole runs, give {option('methods')}: {', '.join(whole)}"]
+    advice *= bool(broken and whole)
+    broken = broken or [run for run in baselines.values() if suite.baseline and _lacks(suite, run)]
+    faults = [line for run in broken for line in _faults(suite, run, asked)]
+    require(not faults, "\n".join([f"this is not a whole run of {suite.title}.", *faults, *advice]))
+    if changes := _alteration(suite, asked):
+        warnings.warn(f"trials that were run with {changes} are left out", RuntimeWarning, stacklevel=4)
     return [_entrant(suite, run, baselines[run.seed]) for run in chosen]
+
+
+def _named(runs: Sequence[_Run], name: str) -> list[_Run]:
+    found = [run for run in runs if run.name == name] or [run for run in runs if run.method == name]
+    require(found, f"the suite was run here with {', '.join(sorted({run.name for run in runs}))}, not {name}")
+    return found
 
 
 def _runs(suite: Suite, entries: Iterable[Entry], seeds: Iterable[int]) -> list[_Run]:
@@ -130,36 +131,40 @@ def _changes(entry: Entry, task: StandardTask) -> dict[str, tuple[Any, Any]]:
     )
 
 
+def _lacks(suite: Suite, run: _Run) -> list[tuple[StandardTask, int]]:
+    counts = ((task, task.job.trials - len(run.entries.get(task.name, ()))) for task in suite.tasks)
+    return [(task, count) for task, count in counts if count]
+
+
 def _faults(suite: Suite, run: _Run, asked: Sequence[Entry]) -> list[str]:
-    """What the run lacks and how to complete it, or nothing if it is whole."""
-    lacks = [(task, task.job.trials - len(run.entries.get(task.name, ()))) for task in suite.tasks]
-    if not (lacks := [(task, count) for task, count in lacks if count]):
-        return []
-    total, seeded = sum(task.job.trials for task in suite.tasks), f" seed={run.seed}" * (run.seed != SEED)
-    others = {e.key: e for e in asked if (e.method, e.axes["seed"]) == (run.method, run.seed)}.values()
+    """What the run lacks, and how to complete it."""
+    lacks, total = _lacks(suite, run), sum(task.job.trials for task in suite.tasks)
+    seeded = f" seed={run.seed}" * (run.seed != SEED)
     lines = [f"{run.name}{seeded} lacks {sum(count for _, count in lacks)} of {total} trials:"]
     lines += [f"  {count} of {task.job.trials} in {task.name}" for task, count in lacks[:MAX_TASKS]]
     if len(lacks) > MAX_TASKS:
         lines.append(f"  and some in {len(lacks) - MAX_TASKS} more tasks")
-    if changes := _alteration(suite, others):
-        lines.append(f"  It was run with {'; '.join(changes)}.")
-    words = [*(f"method.{run.method}.{word}" for word in run.name.split()[1:]), *seeded.split()]
-    command = " ".join([f"ilb run experiment={suite.name} 'methods=[{run.method}]'", *words])
+    if changes := _alteration(
+        suite, (e for e in asked if (e.method, e.axes["seed"]) == (run.method, run.seed))
+    ):
+        lines.append(f"  It was run with {changes}.")
+    settings = "".join(f" method.{run.method}.{word}" for word in run.name.split()[1:])
+    command = f"ilb run experiment={suite.name} 'methods=[{run.method}]'{settings}{seeded}"
     return [*lines, f"  Complete it with your --config-dir and output, and no other key: {command}"]
 
 
-def _alteration(suite: Suite, entries: Iterable[Entry]) -> list[str]:
+def _alteration(suite: Suite, entries: Iterable[Entry]) -> str:
     """How the first entry that is not the suite's differs from the nearest task."""
     for entry in entries:
         changes = min((_changes(entry, task) for task in suite.tasks), key=len)
         if entry.method == suite.baseline:
             changes = changes or _differences(entry, [suite.tasks[0].job.methods[entry.method]])
         if changes:
-            return [
-                f"{key}={exact(ran)} in place of {exact(due) or 'none'}"
-                for key, (ran, due) in changes.items()
-            ]
-    return []
+            pairs = changes.items()
+            return " and ".join(
+                f"{k}={exact(ran)} in place of {exact(due) or 'none'}" for k, (ran, due) in pairs
+            )
+    return ""
 
 
 def _entrant(suite: Suite, run: _Run, baseline: _Run) -> Entrant:

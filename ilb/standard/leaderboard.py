@@ -98,7 +98,7 @@ class Leaderboard:
         return text(self)
 
     def latex(self) -> str:
-        """A booktabs table with each family's score."""
+        """The ranking and each family's score, as two booktabs tables."""
         from ilb.standard.tables import latex
 
         return latex(self)
@@ -150,7 +150,7 @@ class Leaderboard:
 
     def _record(self, standing: Standing) -> dict[str, Any]:
         entrant = standing.entrant
-        rivals = [other for other in self.standings if other is not standing]
+        rivals = [other for other in self.standings if other is not standing and not standing.is_reference]
         return {
             "method": entrant.method,
             **_keyed("score", standing.score),

@@ -80,20 +80,28 @@ def text(board: "Leaderboard") -> str:
 
 
 def latex(board: "Leaderboard") -> str:
-    """The notes are a part of the table, so that a mark cannot lose its meaning on the way to a paper."""
-    columns = ranking(board, "ours") | families(board)
-    rows = [list(map(escaped, row)) for row in (columns, *zip(*columns.values(), strict=True))]
-    heading, *body = (" & ".join(row) + r" \\" for row in rows)
-    remarks = escaped(" ".join(notes(board, "ours")))
+    """The notes come with the tables, so that a mark cannot lose its meaning on the way to a paper."""
+    overall, remarks = ranking(board, "ours"), escaped(" ".join(notes(board, "ours")))
+    parts = [
+        _tabular(overall),
+        _tabular({"method": overall["method"]} | families(board)),
+        rf"{{\footnotesize\noindent {remarks}\par}}",
+    ]
+    return "% Needs \\usepackage{booktabs,graphicx}.\n" + "\n\\par\\medskip\n".join(parts) + "\n"
+
+
+def _tabular(columns: Columns) -> str:
+    """It shrinks if it is wider than the line."""
+    rows = (columns, *zip(*columns.values(), strict=True))
+    heading, *body = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
+    alignment = "".join("l" if name == "method" else "r" for name in columns)
     lines = [
-        r"% Needs \usepackage{booktabs,graphicx}.",
-        r"\noindent\resizebox{\linewidth}{!}{%",
-        rf"\begin{{tabular}}{{rl{'r' * (len(columns) - 2)}}}",
+        r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
         *(r"\toprule", heading, r"\midrule", *body, r"\bottomrule"),
         r"\end{tabular}}",
-        rf"\par\smallskip{{\footnotesize\noindent {remarks}\par}}",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
 
 
 def markdown(board: "Leaderboard") -> str:

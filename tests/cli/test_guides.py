@@ -62,7 +62,8 @@ def test_a_new_estimator_is_ranked_on_the_standard_suite_from_a_wheel(follow, wh
     monkeypatch.setenv("PYTHONPATH", str(wheel))
     save_files("standard.md")
     printed = follow("standard.md", "python -c 'import ilb; print(ilb.__file__)'")
-    assert str(wheel) in printed and "The chance that mean_choice (yours) beats each rival" in printed
+    assert str(wheel) in printed and "among the references: ilb score results" in printed
+    assert "The chance that mean_choice (yours) beats each rival" in printed
 
     board = json.loads(Path("results/score/standard_inverse.json").read_text())
     [ours] = [method for method in board["methods"] if method["source"] == "folder"]

@@ -178,6 +178,14 @@ def test_completing_a_run_mends_it_and_more_trials_change_nothing(run):
     assert rows()["mine"]["score"] == rows()["peek"]["score"]
 
 
+def test_an_altered_run_beside_a_whole_one_is_left_out_with_a_warning(run):
+    run("methods=[mine]")
+    expected = rows()
+    run("methods=[mine] noise=0")
+    with pytest.warns(RuntimeWarning, match=r"noise=0\.0 in place of 0\.[23] are left out"):
+        assert rows() == expected
+
+
 def test_a_deleted_or_edited_trial_is_missed(run):
     run("methods=[mine]")
     first, second = sorted(Path("r/store").glob("*/mine/*"))[:2]
