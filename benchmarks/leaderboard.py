@@ -19,7 +19,9 @@ benchmark](standard.md) explains the score, and how to rank your own method amon
 def section(name: str, board: ilb.Leaderboard) -> Iterator[str]:
     yield f"## {TITLES[name]}"
     yield board.markdown().rstrip()
+    yield "In the performance profile, the better method has the higher curve."
     yield f"![The performance profile of {name}](leaderboard/{name}.png)"
+    yield f"Each task is these keys of `ilb run`, on top of [the suite's](../conf/experiment/{name}.yaml)."
     rows = (f"| {t['family']} | `{t['task']}` | {t['trials']} |" for t in board.as_dict()["tasks"])
     yield "\n".join(["| family | task | trials |", "| --- | --- | --: |", *rows])
 
