@@ -11,6 +11,7 @@ vars:
       misfit: *inverse
       contextual: *inverse
       outcomes: { <<: *inverse, also: ilb/explain, more: ilb/io }
+      smooth: *inverse
       sensitivity: *inverse
       lower_bound: *inverse
       intercept: *inverse

@@ -64,6 +64,7 @@ _HOMES = {
     "Logit": "ilb.inverse.estimators.logit",
     "LogitLate": "ilb.inverse.estimators.logit_late",
     "Icb": "ilb.inverse.estimators.icb",
+    "Smooth": "ilb.inverse.estimators.smooth",
     "Forward": "ilb.inverse.estimators.forward",
     "Guha": "ilb.inverse.estimators.guha",
     "GuhaAll": "ilb.inverse.estimators.guha_all",

@@ -13,6 +13,8 @@ LEARNERS = {
     "linucb": "LinUCB",
     "thompson": "Thompson sampling",
     "epsilon_greedy": "ε-greedy",
+    "kernel_ucb": "kernel UCB",
+    "kernel_thompson": "kernel Thompson",
     "ucb": "UCB",
     "successive_elimination": "successive elimination",
     "rage": "Contextual RAGE",

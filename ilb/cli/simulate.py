@@ -58,6 +58,9 @@ def main(argv: list[str]) -> int:
         kappa = f" --kappa {world.best.kappa:g}" if world.best.kappa else ""
         offered = f"{len(log.features):,} arms"
         command = f"{files[1]} --arms {files[0]} --best-reward {world.best.mu!r}{kappa}"
-    print(f"Wrote {log.rounds:,} rounds on {offered} to {os.path.relpath(folder)}. To recover θ:")
+    if not world.truth.linear:
+        command = f"{files[1]} --arms {files[0]} --method smooth"
+    aim = "recover θ" if world.truth.linear else "rank the arms"
+    print(f"Wrote {log.rounds:,} rounds on {offered} to {os.path.relpath(folder)}. To {aim}:")
     print(f"  ilb estimate {command}")
     return 0

@@ -22,7 +22,7 @@ class Findings:
     # A row per feature: feature, value, low, high, and standard_error if θ is in the method's own units.
     coefficients: pd.DataFrame
     # A row per arm, in the arms table's order: arm, reward, low, high, rank, pulls. It also has
-    # rank_low and rank_high if the method gives them, and offered if the offers change.
+    # rank_low and rank_high if the method gives them, score if it has no θ, and offered if the offers change.
     arms: pd.DataFrame
     # Each maps features to their weights in a direction that the pulls say nothing about.
     unspanned: list[dict[str, float]]

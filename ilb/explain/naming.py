@@ -29,7 +29,9 @@ def check_answer(method: str, answer: Estimate, log: Log) -> None:
     d, count = log.decisions.d, len(log.ids)
     shapes = {"theta": (d,), "best_fit": (d,), "theta_intervals": (d, 2)}
     for part in (answer, *answer.sessions):
-        for name, shape in (shapes | {"reward_intervals": (count, 2), "rank_intervals": (count, 2)}).items():
+        for name, shape in (
+            shapes | {"reward_intervals": (count, 2), "rank_intervals": (count, 2), "scores": (count,)}
+        ).items():
             value = getattr(part, name)
             require(
                 value is None or np.shape(value) == shape,
@@ -69,6 +71,9 @@ def explain(
                 "are. Their coefficients are one of many sets that give the same "
                 f"{'rewards' if answer.verdict == 'ok' else 'ranking'}."
             )
+    if answer.scores is not None:
+        scores = answer.scores
+        notes += ["Scores have no scale, so the best reward does not set one."] * ("best_reward" in given)
     coefficients = {"feature": log.features, "value": values, **_bounds(answer.theta_intervals, values)}
     own_units &= answer.verdict == "ranking_only"
     if own_units:
@@ -114,6 +119,8 @@ def _arms(answer: Estimate, ids: list[str], scores: Floats, pulls: Any) -> dict[
     rewards = scores if answer.verdict == "ok" else np.full(len(ids), np.nan)
     columns = {"arm": ids, "reward": rewards, **_bounds(answer.reward_intervals, rewards)}
     columns |= {"rank": ranks(scores), "pulls": pulls}
+    if answer.scores is not None:
+        columns["score"] = answer.scores
     if answer.rank_intervals is not None:
         columns |= {f"rank_{end}": ends for end, ends in _bounds(answer.rank_intervals, scores).items()}
     return columns

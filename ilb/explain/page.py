@@ -7,7 +7,7 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from ilb import __version__
-from ilb.explain import charts, figures, tables, wording
+from ilb.explain import charts, figures, landscape, tables, wording
 from ilb.explain.findings import Findings
 from ilb.explain.items import items_of
 
@@ -41,6 +41,7 @@ def render(result: Findings) -> str:
         outcomes=tables.outcomes(result, _NAME),
         outcome_dots=_outcome_dots(result),
         roles=tables.roles(result),
+        landscape=landscape.plots(result),
         pulls=figures.pulls_over_time(result),
         beliefs=figures.beliefs(result),
         fit=figures.fit(result),
@@ -56,9 +57,11 @@ def _dots(title: str, numbers: Any, zero: bool) -> Dots:
 
 
 def _arm_dots(result: Findings, rows: list[int]) -> Dots | None:
+    table = result.arms.loc[rows]
+    if "score" in table and "rank_low" in table:
+        return _dots("rank", table[["rank", "rank_low", "rank_high"]].to_numpy(), zero=False)
     if result.theta is None or not result.ranked:
         return None
-    table = result.arms.loc[rows]
     scores = items_of(result.log, len(result.arms)).features[rows] @ result.theta
     numbers = np.column_stack([np.where(table["rank"].isna(), np.nan, scores), table["low"], table["high"]])
     return _dots("reward" if result.verdict == "ok" else "score, with an arbitrary zero", numbers, zero=False)

@@ -26,6 +26,7 @@ _PREDICTORS = {
 _FIGURES = {
     "explained": "How much of the log the model explains, from 0 to 1",
     "noise": "Standard deviation of the rewards that the learner saw",
+    "length_scale": "Distance over which the reward varies, over the arms' spread; 0 if not smooth",
     "phases": "Phases of elimination that the learner finished",
     "uniform_share": "Share of the choices that were uniformly random",
     "switches": "Times that the learner moved to another arm",

@@ -1,0 +1,3 @@
+_target_: benchmarks.parts.smoothed_counts.SmoothedCounts
+task: inverse
+default: false

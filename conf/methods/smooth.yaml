@@ -1,0 +1,3 @@
+_target_: ilb.inverse.estimators.smooth.Smooth
+task: inverse
+default: false

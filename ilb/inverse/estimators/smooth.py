@@ -1,0 +1,87 @@
+"""A ranking of fixed arms whose reward is a smooth function of their features. See docs/smooth.md."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import chdtrc, softmax
+
+from ilb.errors import NotApplicable
+from ilb.inverse.decisions import Decisions
+from ilb.inverse.smooth.models import Model, fit_accounts, log_evidence
+from ilb.inverse.types import BestReward, Check, Estimate
+from ilb.numerics.arrays import Floats, Ints
+
+# A fit takes up to a minute with this many.
+MAX_ARMS = 1000
+# The log Bayes factor that shows something: e³ is 20 to 1.
+SHOWN = 3.0
+# The level of the test that all arms are pulled equally often.
+EVEN_LEVEL = 1e-3
+# Draws from the posterior, for the intervals. Each end of one then errs by about half a point of coverage.
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Smooth:
+    """Ranks the arms where the reward is smooth in the features, but not linear.
+
+    It fits a Gaussian process to the learner's moves from arm to arm, and averages over length-scales.
+    """
+
+    hints: ClassVar = ("rng",)
+    takes_decisions: ClassVar = True
+
+    def __call__(self, log: Decisions, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
+        if len(log.offsets) > 2:
+            raise NotApplicable("needs fixed arms, but the offer changes from round to round")
+        if not 3 <= len(log.features) <= MAX_ARMS:
+            raise NotApplicable(f"needs 3 to {MAX_ARMS:,} arms, not {len(log.features):,}")
+        if _is_even(log.totals):
+            return _refusal("every arm is pulled about equally often")
+        rng = given.get("rng") or np.random.default_rng(0)
+        accounts = fit_accounts(log, rng)
+        models = accounts.learner + accounts.standing
+        if log_evidence(models) - log_evidence(accounts.blind) < SHOWN:
+            return _refusal("the moves from arm to arm fit as well if all arms pay alike")
+        learns = log_evidence(accounts.learner) - log_evidence(accounts.standing) >= SHOWN
+        weights = softmax([model.log_evidence for model in models])
+        return Estimate(
+            scores=weights @ np.array([model.mean for model in models]),
+            reason="no line is assumed, so there is a score for each arm in place of θ",
+            learner="one that explores where it is unsure" if learns else "a standing preference",
+            rank_intervals=_rank_intervals(models, weights, rng),
+            checks=(Check("signal", True, "The moves favour some arms over others."), _learning(learns)),
+            diagnostics={
+                "length_scale": weights @ [model.length_scale for model in models],
+                "uniform_share": weights @ [model.random_share for model in models],
+            },
+        )
+
+
+def _is_even(totals: Ints) -> bool:
+    """A sweep through the arms has an order, which the model would take for a preference."""
+    chi_square = np.sum((totals - totals.mean()) ** 2) / totals.mean()
+    return bool(totals.all() and chdtrc(len(totals) - 1, chi_square) > EVEN_LEVEL)
+
+
+def _refusal(reason: str) -> Estimate:
+    return Estimate(None, "not_identifiable", reason, checks=(Check("signal", False, reason),))
+
+
+def _learning(shown: bool) -> Check:
+    if shown:
+        return Check("learning", True, "A learner explains the moves better than a standing preference does.")
+    return Check("learning", False, "No learning is shown, so the ranking may be one of popularity.")
+
+
+def _rank_intervals(models: list[Model], weights: Floats, rng: np.random.Generator) -> Floats:
+    draws = np.vstack(
+        [
+            model.mean + rng.standard_normal((count, model.root.shape[1])) @ model.root.T
+            for model, count in zip(models, rng.multinomial(DRAWS, weights), strict=True)
+        ]
+    )
+    ranks = np.argsort(np.argsort(-draws, axis=1), axis=1) + 1.0
+    return np.quantile(ranks, (0.05, 0.95), axis=0, method="inverted_cdf").T

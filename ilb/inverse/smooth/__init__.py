@@ -1,0 +1,1 @@
+"""The model behind the method `smooth`. docs/smooth.md describes it."""
