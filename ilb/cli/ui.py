@@ -43,7 +43,7 @@ def main(argv: list[str]) -> int:
     with tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(
             [
-                *(sys.executable, "-m", "mlflow", "server"),
+                *(sys.executable, "-m", "mlflow", "server", "--app-name", "ilb"),
                 *("--host", HOST, "--port", str(port), "--workers", "1", "--no-serve-artifacts"),
                 *(("--default-artifact-root", database.artifacts.as_uri()) if database.artifacts else ()),
             ],

@@ -18,7 +18,7 @@ VISIBLE = """cells => cells.filter(cell => {
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="no Chromium is on PATH")
-def test_the_link_opens_a_table_of_the_error_the_ratio_and_the_swept_axes(shell):
+def test_the_link_opens_a_table_of_the_scores_and_the_swept_axes_that_survives_back(shell):
     from playwright.sync_api import sync_playwright
 
     sweep = "d=3,4 method.guha.iota=0.5,0.8 methods=[guha,forward,top_arm]"
@@ -32,9 +32,14 @@ def test_the_link_opens_a_table_of_the_error_the_ratio_and_the_swept_axes(shell)
         page.goto(link)
         page.locator(".ag-header-cell", has_text="ratio_to_guha").wait_for(timeout=120_000)
         page.get_by_text("forward (reference) d=4").wait_for()
+        page.get_by_text("forward (reference) d=4").click()
+        page.locator(".ag-header-cell").first.wait_for(state="detached")
+        page.go_back()
+        page.locator(".ag-header-cell", has_text="ratio_to_guha").wait_for()
+        page.get_by_text("forward (reference) d=4").wait_for()
         page.screenshot(path=shell.folder / "table.png")
         headings = page.locator(".ag-header-cell").evaluate_all(VISIBLE)
         cells = page.locator(".ag-cell").evaluate_all(VISIBLE)
         browser.close()
-    assert {"relative_error", "ratio_to_guha", "d", "method.guha.iota"} <= set(headings)
+    assert {"relative_error", "share_answered", "ratio_to_guha", "d", "method.guha.iota"} <= set(headings)
     assert {"guha iota=0.5 d=3", "0.5", "0.8", "3", "4"} <= set(cells)

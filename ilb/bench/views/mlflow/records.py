@@ -114,8 +114,8 @@ def wanted_runs(contents: Contents, plots: Mapping[str, Plot], figures: Path) ->
         for result in group:
             figure, drawn = figures / f"{plots[result.id].name}.png", digest(repr(plots[result.id]))
             for method in result.methods.values():
-                role = "(reference)" * method.is_reference + "(capped)" * method.capped
-                name = " ".join(filter(None, [method.name, role, overrides(result, swept)]))[:230]
+                roles = ["(reference)"] * method.is_reference + ["(capped)"] * method.capped
+                name = " ".join(filter(None, [method.name, *roles, overrides(result, swept)]))[:230]
                 earlier = frozenset(_key(old) for old in older if updates(method.entries[0], old))
                 yield WantedRun(result, method, name, earlier, figure, drawn)
 

@@ -31,7 +31,7 @@ def runs_tables(client: MlflowClient, folder_id: str) -> dict[str, str]:
 
 
 def _view(runs: Sequence[Any]) -> dict[str, Any]:
-    """What matters most comes first, as a side panel takes a quarter of a fresh browser's window."""
+    """What matters most comes first, as a narrow window shows few columns."""
     values = defaultdict(set)
     for run in runs:
         for name, value in run.data.params.items():
@@ -43,6 +43,8 @@ def _view(runs: Sequence[Any]) -> dict[str, Any]:
     ratios = [
         name for name in logged if name.startswith("ratio_to_") and not name.endswith(("_low", "_high"))
     ]
+    main = {f"ratio_to_{run.data.tags.get('ilb.baseline')}" for run in runs}
+    ratios.sort(key=lambda name: name not in main)
     others = [name for name in ("failure_rate", "seconds") if name in logged]
     letters = {f"metrics.`{name}`": len(name) for name in (*scores, "share_answered", *ratios[:1])}
     letters |= {f"params.`{name}`": max(map(len, (name, *values[name]))) for name in (*swept, "method")}

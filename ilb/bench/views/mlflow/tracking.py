@@ -127,7 +127,8 @@ class _Tracking:
 
     def _marks(self, run: WantedRun) -> dict[str, str]:
         own = {"ilb.key": run.key, "ilb.digest": run.digest, "ilb.name": run.name}
-        return self.owner.tags | own | {"ilb.measure": run.result.task.metric.key}
+        task = run.result.task
+        return self.owner.tags | own | {"ilb.measure": task.metric.key, "ilb.baseline": task.baselines[0]}
 
     def _asked_tags(self, run: WantedRun) -> dict[str, str]:
         placement = self.placement
