@@ -204,3 +204,12 @@ def test_the_simple_regret_of_two_arms_is_the_normal_tail(kind):
     }
     wrong = sum(found["simple_regret"] > 0 for found in rows)
     assert binomtest(wrong, 150, norm.cdf(-0.05 / math.sqrt(2 / 500))).pvalue > 0.01
+
+
+@pytest.mark.parametrize("kind", [*PEERS, ilb.CodaAnytime])
+@pytest.mark.parametrize("budget", [1, 10**15])
+def test_a_tie_runs_to_the_budget(kind, budget):
+    instance = arms([0.5, 0.5, 0.1])
+    learner = kind(problem_of(instance, delta=1e-3, budget=budget), growth=2)
+    simulate(instance, learner, np.random.default_rng(0))
+    assert (learner.status.reason, learner.samples) == ("budget", budget)
