@@ -35,7 +35,8 @@ class KernelLearner(CheckedSettings, ABC):
     def play(self, arms: Floats, environment: Environment, rounds: int, rng: np.random.Generator) -> None:
         if len(arms) > MAX_POINTS:
             raise NotApplicable(f"a kernel learner takes at most {MAX_POINTS:,} arms, not {len(arms):,}")
-        mean, root = np.zeros(len(arms)), np.linalg.cholesky(squared_exponential(arms, self.length_scale))
+        mean = np.zeros(len(arms))
+        root = np.linalg.cholesky(squared_exponential(arms, self.length_scale)).astype(float)
         for t, arm in enumerate(forced_pulls(rng, rounds, len(arms), self.uniform), 1):
             if arm < 0:
                 index = mean + self.scale * self.bonus(root, t, rng)

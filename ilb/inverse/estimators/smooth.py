@@ -84,4 +84,4 @@ def _rank_intervals(models: list[Model], weights: Floats, rng: np.random.Generat
         ]
     )
     ranks = np.argsort(np.argsort(-draws, axis=1), axis=1) + 1.0
-    return np.quantile(ranks, (0.05, 0.95), axis=0, method="inverted_cdf").T
+    return np.quantile(ranks, (0.05, 0.95), axis=0, method="inverted_cdf").T.astype(float)

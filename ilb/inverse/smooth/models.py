@@ -3,8 +3,9 @@
 The rewards are f = basis·w with w standard normal, which is a Gaussian process.
 
 - A *learner* holds a posterior for f, with mean μ and standard deviation σ, and prefers the arm with the
-  highest (μ − level)/σ. The level lies some σ above the mean of its most pulled arm. UCB chooses so, with the
+  highest (μ − level)/σ. The level is a few σ above the μ of its most pulled arm. UCB chooses so, with the
   top index as the level, and Thompson sampling nearly so. Pulls fix σ, and μ is linear in f up to noise.
+  A sampler also favours *exposed* arms, at the edge or far from others, since a draw peaks there more often.
 - A *standing* preference has the utility f in every round.
 - A *blind* chooser is the learner with f = 0: it explores, and no arm is better than another.
 
@@ -33,6 +34,8 @@ RIDGES = (0.03, 0.2, 1.4)
 SHARPNESSES = 0.5 * 2.0 ** np.arange(7)
 # Prior deviations of the level, in σ, and of its slope in log t.
 LEVEL_SDS = (3.0, 0.5)
+# The prior deviation of the exposure's weight, and the draws that estimate the exposure.
+EXPOSURE_SD, EXPOSURE_DRAWS = 0.5, 4000
 # The prior deviation of the log odds that a unit of distance costs a move.
 NEAR_SD = 2.0
 # More pulls of an arm count as this many, which keeps σ² well above the rounding of the matrices.
@@ -68,8 +71,10 @@ class Accounts:
         standing = np.broadcast_to(basis, (len(steps), *basis.shape))
         models = [_model(length_scale, basis, *fit) for fit in _sharpen(sample, standing, steps)]
         self.standing.extend(models)
+        exposure = np.broadcast_to(EXPOSURE_SD * _exposure(basis)[:, None], steps.shape)
         for ridge in ridges:
             rewards, levels = learner_columns(sample, basis, ridge)
+            levels = np.concatenate((levels, exposure), axis=2)
             # Under a negative level it would return to its favourites, which is a preference.
             self.blind.extend(fit for _, fit in _sharpen(sample, levels, steps) if fit.mode[0] > 0)
             # Choices cannot show more than the learner knows, so its own uncertainty is added.
@@ -125,7 +130,7 @@ def basis_of(points: Floats, length_scale: float) -> Floats:
 def _covariances(counts: Floats | Ints, basis: Floats, ridge: float) -> Floats:
     """The learner's posterior covariance of w, for each row of `counts`."""
     weights = np.minimum(counts, MAX_COUNT)[:, None] / ridge
-    return np.linalg.inv((basis.T * weights) @ basis + np.eye(basis.shape[1]))
+    return np.linalg.inv((basis.T * weights) @ basis + np.eye(basis.shape[1])).astype(float)
 
 
 def beliefs(counts: Floats, basis: Floats, ridge: float) -> tuple[Floats, Floats]:
@@ -143,6 +148,14 @@ def learner_columns(sample: Sample, basis: Floats, ridge: float) -> tuple[Floats
         -deviations[leader][:, None] * np.column_stack((np.ones(len(time)), time - time.mean())) * LEVEL_SDS
     )
     return (means - means[leader][:, None]) / deviations[..., None], level[:, None] / deviations[..., None]
+
+
+def _exposure(basis: Floats) -> Floats:
+    """The log of how often each arm is the best under the prior, up to a constant."""
+    # With the symmetric root of the kernel, the draws do not depend on the eigenvectors' signs.
+    normal = np.random.default_rng(0).standard_normal((EXPOSURE_DRAWS, len(basis)))
+    best = (normal @ (basis / np.linalg.norm(basis, axis=0)) @ basis.T).argmax(axis=1)
+    return np.log1p(np.bincount(best, minlength=len(basis)))
 
 
 def _sharpen(sample: Sample, columns: Floats, steps: Floats) -> Iterator[tuple[float, Laplace]]:
