@@ -81,6 +81,14 @@ def test_two_readings_are_a_question_that_a_flag_settles():
         read({"obs": ROUND, "y": FLAG & (ROUND % 5 < 3), **FEATURES, "item": PLACE}, ignore="price")
 
 
+def test_a_flag_in_the_first_row_of_each_group_may_or_may_not_be_the_choice():
+    table = pd.DataFrame({"obs": ROUND, "arm": PLACE, "y": FLAG, **FEATURES})
+    table = table.sort_values(["obs", "y"], ascending=[True, False], ignore_index=True)
+    with pytest.raises(InputError, match="'y' marks one row for each 'obs'"):
+        read(table)
+    assert_same(read(table, chosen_column="y"))
+
+
 def test_what_is_known_for_every_candidate_is_a_feature_and_a_hidden_flag_is_found():
     base = {"round": ROUND, "arm": PLACE, "chosen": FLAG}
     assert read(base | {"cost": X[..., 0].ravel(), "score": X[..., 1].ravel()}).features == ["cost", "score"]

@@ -54,22 +54,25 @@ def _hint(roles: Roles, grouping: Grouping) -> int:
 
 def _is_possible(roles: Roles, grouping: Grouping) -> bool:
     hint = _hint(roles, grouping)
-    if grouping.share > MOSTLY and hint and (grouping.affirms or not grouping.fixed):
+    # Every column of candidates has a value in the same place of each round, and that marks no choice.
+    if grouping.fixed and not grouping.affirms:
+        return False
+    if grouping.share > MOSTLY and hint:
         return True
     # Familiar names are trusted, so that a broken round is reported with its line.
     familiar = roles.one("time") or grouping.keys[0].key in names.COUNTER | names.OFFER | names.STAMP
     if hint == 2 and familiar and grouping.affirms and (grouping.share or isinstance(grouping.mark, str)):
         return True
-    return (
-        grouping.evidence if grouping.share > MOSTLY else grouping.never_two
-    ) > _SUSPECTED and not grouping.fixed
+    return (grouping.evidence if grouping.share > MOSTLY else grouping.never_two) > _SUSPECTED
 
 
 def is_shown(roles: Roles, grouping: Grouping) -> bool:
     """Whether the rows leave no doubt that these are rounds."""
     if grouping.share <= MOSTLY:
         return False
-    return bool(_hint(roles, grouping)) or (grouping.evidence > _SHOWN and not _repeated_arm(roles, grouping))
+    if _hint(roles, grouping):
+        return True
+    return grouping.evidence > _SHOWN and not grouping.fixed and not _repeated_arm(roles, grouping)
 
 
 def _repeated_arm(roles: Roles, grouping: Grouping) -> Column | None:
@@ -87,7 +90,7 @@ def adopt(roles: Roles, found: list[Grouping]) -> bool:
         return False
     table, best = roles.table, found[0]
     if not is_shown(roles, best) and _hint(roles, best) < 2:
-        if _repeated_arm(roles, best) and (roles.one("arm") or best.share <= MOSTLY):
+        if _repeated_arm(roles, best) and (roles.one("arm") or best.fixed or best.share <= MOSTLY):
             return False
         table.fail(
             f"it looks like a table with a row per candidate, as {best.chosen.label} marks one row for each "

@@ -143,7 +143,7 @@ def _by_availability(choice: Column, columns: Sequence[Column]) -> dict[str, str
         orders = [dict(zip(values, order, strict=True)) for order in permutations(alternatives)]
         if len(possible := [o for o in orders if not barred & {(v, key(o[v])) for v in o}]) == 1:
             return possible[0]
-    example = ",".join(map("=".join, zip(values[-len(alternatives) :], alternatives, strict=False)))
+    example = ",".join(f"{value}=NAME" for value in values[-len(alternatives) :])
     choice.table.fail(
         f"the columns describe the alternatives {listed(map(quoted, alternatives))}, but nothing shows which "
         f"is which among the values of {choice.label}, {listed(values)}. Say so in the form "
