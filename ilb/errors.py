@@ -69,7 +69,7 @@ def as_instance_key(name: str, value: str | None) -> str:
 _names: ContextVar[Mapping[str, Names] | None] = ContextVar("names", default=None)
 
 
-def named(kind: Literal["feature", "item", "session"], number: int) -> str:
+def named(kind: Literal["feature", "item", "session", "round"], number: int) -> str:
     """For a message: "feature 'price'" if the caller is in `names_given`, and else "feature 3"."""
     names = (_names.get() or {}).get(kind, ())
     if callable(names):

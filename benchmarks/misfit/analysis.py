@@ -1,11 +1,10 @@
 """`auto` on learners and worlds that it does not model."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from benchmarks.common.findings import Findings, Headline, Study, Table
-from benchmarks.common.measures import mean, rows, share, share_of
+from benchmarks.common.measures import Row, mean, rows, share, share_of
 from benchmarks.common.panels import panel, series
 from benchmarks.common.text import cell, interval
 from benchmarks.parts import held_out
@@ -13,94 +12,114 @@ from benchmarks.parts.misfits import KINDS
 from ilb.bench.store.results import Result
 from ilb.bench.views.report.plots import Plot
 
+WITHOUT_LEARNER = {"popular", "steady", "loyal", "dealing"}
+# Curved, drifting or unrelated to the features.
 WITHOUT_THETA = {
     "changing",
     "mixed",
     "unrelated",
     "habit",
-    "popular",
     "rotating",
     "shifts",
     "bored",
     "curved",
+    "restless",
 }
+WITHOUT_THETA |= {"kernel_ucb", "kernel_thompson"}
+HELD_OUT = {*held_out.KINDS, "kernel_ucb", "kernel_thompson"}
+SHORT = 100
 
 
 def analyse(study: Study) -> Findings:
-    short = [result for result in study.results if "demonstrator.kind" not in result.axes]
-    kinds = {r.axes["demonstrator.kind"]: r for r in study.results if "demonstrator.kind" in r.axes}
-    kinds = dict(sorted(kinds.items(), key=lambda pair: (pair[0] not in WITHOUT_THETA, pair[0])))
-    header = ["Kind", "What it is", "Has a θ", "Answered", "Coverage", "Relative error", "Failed checks"]
+    results = sorted((r for r in study.results if r.axes["T"] * r.axes.get("sessions", 1) > SHORT), key=_name)
+    short = [result for result in study.results if result not in results]
+    held = [result for result in results if _kind(result) in HELD_OUT]
+    developed = [result for result in results if _kind(result) in KINDS and result not in held]
+    sound = [result for result in results if result not in held and result not in developed]
+    header = ["Kind", "What it is", "Vouched for", "Learner named", "Coverage", "Error", "Failed checks"]
+    groups = {"The held-out kinds.": held, "The kinds that the checks were developed on.": developed}
     tables = [
-        Table(
-            caption,
-            header,
-            [_row(kind, result) for kind, result in kinds.items() if (kind in held_out.KINDS) == late],
-        )
-        for caption, late in (
-            ("The kinds that the checks were developed on.", False),
-            ("The held-out kinds.", True),
-        )
+        Table(caption, header, [_row(result) for result in group])
+        for caption, group in (groups | {"Sound logs of learners that `auto` models.": sound}).items()
     ]
-    wrong = [interval(share(r, "auto", lambda row: row.get("relative_error", 0) > 0.5)) for r in short]
-    tables.append(
-        Table("Logs of 25 rounds.", ["`ok` with an error above 0.5"], [[figure] for figure in wrong])
-    )
-    points = [(k, share(result, "auto", _answered)) for k, result in enumerate(kinds.values())]
-    names = [kind + " (no θ)" * (kind in WITHOUT_THETA) for kind in kinds]
-    panels = [
-        panel(
-            title,
-            [series("inverse", "auto", [(k - start, p) for k, p in points[start:stop]])],
-            names[start:stop],
-        )
-        for split in [len(WITHOUT_THETA & set(kinds))]
-        for title, start, stop in (("No single θ", 0, split), ("A true θ", split, len(kinds)))
-    ]
-    new, old = (
-        _pooled([r for k, r in kinds.items() if k in WITHOUT_THETA and (k in held_out.KINDS) == late])
-        for late in (True, False)
-    )
+    wrong = _pooled([result for result in held if _kind(result) in WITHOUT_THETA], _wrong)
+    named = _pooled([result for result in held if _kind(result) in WITHOUT_LEARNER], _named)
+    far = _pooled(short, lambda row: (row.get("relative_error") or 0) > 0.5)
+    shares = {
+        "A learner is named in a held-out log without one (target: at most 5%)": named,
+        "A held-out curved or drifting log is vouched for and wrong (at most 10%)": wrong,
+        "A sound log is `ok`, with a learner named": _pooled(sound, lambda r: r.get("verdict") == "ok"),
+        "A log of 25 rounds is `ok`, with an error above 0.5": far,
+    }
+    pooled = [[what, _count(flags), interval(share_of(flags))] for what, flags in shares.items() if flags]
     return Findings(
-        ("answered without a θ, held out", share_of(new)),
-        {
-            "The share of logs that `auto` answers.": Plot(
-                "answered", "kind", "share answered (95% interval)", panels
-            )
-        },
-        tables,
+        ("vouched for and wrong, held out", share_of(wrong)),
+        {"The share of logs that `auto` vouches for.": _plot(held + developed)},
+        [Table("In all.", ["Event", "Logs", "Share"], pooled), *tables],
         readme=[
             Headline(
-                "Logs with no single θ that `auto` still answers",
-                f"{sum(new)} of {len(new)} held out",
-                beside=f"{sum(old)} of {len(old)} that its checks were developed on",
+                "Held-out curved or drifting logs that `auto` vouches for and gets wrong",
+                _count(wrong),
+                beside=f"It names a learner in {_count(named)} logs without one",
             )
         ],
     )
 
 
-def _answered(row: Any) -> bool:
-    return bool(
-        row.get("verdict") == "ok" or (row.get("verdict") == "ranking_only" and not row.get("failed_checks"))
-    )
+def _kind(result: Result) -> str:
+    return str(result.axes.get("demonstrator.kind") or result.axes["demonstrator"])
 
 
-def _pooled(results: Sequence[Result]) -> list[bool]:
-    return [_answered(row) for result in results for row in rows(result, "auto").values()]
+def _name(result: Result) -> str:
+    return _kind(result) + " in sessions" * (result.axes.get("sessions", 1) > 1)
 
 
-def _row(kind: str, result: Result) -> list[str]:
-    answers, true = _pooled([result]), kind not in WITHOUT_THETA
+def _vouched(row: Row) -> bool:
+    return row.get("verdict") in ("ok", "ranking_only") and not row.get("failed_checks")
+
+
+def _wrong(row: Row) -> bool:
+    return _vouched(row) and row["rank_correlation"] < 0.9
+
+
+def _named(row: Row) -> bool:
+    return row.get("learner") not in (None, "", "a standing preference")
+
+
+def _pooled(results: Sequence[Result], event: Callable[[Row], bool]) -> list[bool]:
+    return [event(row) for result in results for row in rows(result, "auto").values()]
+
+
+def _count(flags: Sequence[bool]) -> str:
+    return f"{sum(flags)} of {len(flags)}"
+
+
+def _row(result: Result) -> list[str]:
+    kind, coverage = _kind(result), mean(result, "auto", "coverage")
+    true = kind not in WITHOUT_THETA | WITHOUT_LEARNER
     failed = Counter(
         name for row in rows(result, "auto").values() for name in (row.get("failed_checks") or "").split()
     )
-    coverage = mean(result, "auto", "coverage")
     return [
-        f"`{kind}`",
-        KINDS[kind].__doc__ or "",
-        "yes" if true else "no",
-        f"{sum(answers)} of {len(answers)}",
+        _name(result).replace(kind, f"`{kind}`"),
+        (KINDS[kind].__doc__ or "") if kind in KINDS else "–",
+        _count(_pooled([result], _vouched)),
+        _count(_pooled([result], _named)),
         f"{coverage.value:.2f}" if true and coverage else "–",
         cell(result, "auto") if true else "–",
         ", ".join(f"{name} {count}" for name, count in sorted(failed.items())) or "–",
     ]
+
+
+def _plot(results: Sequence[Result]) -> Plot:
+    false = [result for result in results if _kind(result) in WITHOUT_THETA | WITHOUT_LEARNER]
+    groups = {"No single θ, or no learner": false, "A true θ": [r for r in results if r not in false]}
+    panels = [
+        panel(
+            title,
+            [series("inverse", "auto", [(k, share(r, "auto", _vouched)) for k, r in enumerate(group)])],
+            [_name(result) for result in group],
+        )
+        for title, group in groups.items()
+    ]
+    return Plot("answered", "kind", "share vouched for (95% interval)", panels)

@@ -5,102 +5,70 @@ import numpy as np
 from benchmarks.parts.agents import Agent, Floats
 
 
-class Rotating(Agent):
-    """Its taste turns steadily through half a circle."""
-
-    keep = 0.995
+class Steady(Agent):
+    """A logit with a taste of its own, which it never changes."""
 
     def begin(self) -> None:
-        self.plane = np.linalg.qr(self.rng.normal(size=(self.d, 2)))[0]
-
-    def learn(self, x: Floats, reward: float) -> None:
-        angle = np.pi * self.t / self.rounds
-        super().learn(x, self.felt(x @ self.plane @ [np.cos(angle), np.sin(angle)]))
-
-
-class Shifts(Agent):
-    """Every 500 rounds a new user takes over, with a new taste."""
+        self.theta = self.taste() + np.ones(self.d) / np.sqrt(self.d)
 
     def scores(self, offer: Floats) -> Floats:
-        if self.t % 500 == 0:
-            self.theta, self.gram, self.moment = self.taste(), 0 * self.gram, 0 * self.moment
-        return super().scores(offer)
-
-    def learn(self, x: Floats, reward: float) -> None:
-        super().learn(x, self.felt(x @ self.theta))
+        return 2 * offer @ self.theta + self.gumbel(offer)
 
 
-class Bored(Agent):
-    """It shuns what it chose lately, and has a liking for each place that owes nothing to the features."""
+class Loyal(Steady):
+    """The same, but half of the time it repeats its last choice."""
 
     def scores(self, offer: Floats) -> Floats:
-        if not self.t:
-            self.liking, self.lately = self.rng.normal(size=len(offer)), np.zeros(len(offer))
-        return self.liking - self.lately + 0.3 * self.gumbel(offer)
-
-    def learn(self, x: Floats, reward: float) -> None:
-        self.lately = 0.9 * self.lately + (np.arange(len(self.lately)) == self.last)
+        stays = self.t and self.rng.random() < 0.5
+        return (np.arange(len(offer)) == self.last).astype(float) if stays else super().scores(offer)
 
 
-class Curved(Agent):
-    """It learns, arm by arm, rewards that peak at an ideal point and so are not linear."""
+class Dealing(Steady):
+    """It deals its choices from a shuffled deck of 100, in which better arms have more cards."""
 
     def scores(self, offer: Floats) -> Floats:
-        if not self.t:
-            self.axis, self.counts, self.sums = self.taste(), np.ones(len(offer)), np.zeros(len(offer))
-        return self.sums / self.counts + 0.5 * self.rng.normal(size=len(offer)) / np.sqrt(self.counts)
-
-    def learn(self, x: Floats, reward: float) -> None:
-        self.counts[self.last] += 1
-        self.sums[self.last] += self.felt(0.5 - 3 * (x @ self.axis) ** 2)
+        if self.t % 100 == 0:
+            shares = np.cumsum(np.exp(2 * offer @ self.theta))
+            self.deck = self.rng.permutation(np.searchsorted(shares, np.linspace(0, 0.99, 100) * shares[-1]))
+        return (np.arange(len(offer)) == self.deck[self.t % 100]).astype(float)
 
 
-class Ensemble(Agent):
-    """Each round it follows one of ten estimates, each fitted to perturbed rewards."""
+class Restless(Agent):
+    """Its θ takes a random walk, which a softmax with a constant step size follows."""
 
     def begin(self) -> None:
-        self.moments = self.rng.normal(size=(10, self.d))
+        self.theta = self.taste()
 
     def scores(self, offer: Floats) -> Floats:
-        return offer @ np.linalg.solve(self.gram + np.eye(self.d), self.moments[self.rng.integers(10)])
+        return 8 * offer @ self.moment + self.gumbel(offer)
 
     def learn(self, x: Floats, reward: float) -> None:
-        super().learn(x, reward)
-        self.moments += np.outer(reward + self.rng.normal(size=10), x)
+        self.theta = 0.997 * self.theta + 0.04 * self.rng.normal(size=self.d)
+        self.moment += 0.2 * (self.felt(x @ self.theta) - x @ self.moment) * x
 
 
-class Delayed(Agent):
-    """LinUCB whose rewards come 30 rounds late."""
-
-    def begin(self) -> None:
-        self.due: list[tuple[Floats, float]] = []
-
-    def learn(self, x: Floats, reward: float) -> None:
-        self.due.append((x, reward))
-        if len(self.due) > 30:
-            super().learn(*self.due.pop(0))
-
-
-class Committing(Agent):
-    """It explores evenly for a tenth of the rounds, and then takes one of its three best at random."""
+class Annealing(Agent):
+    """ε-greedy, with an ε that falls as 3/√t."""
 
     def scores(self, offer: Floats) -> Floats:
-        if 10 * self.t < self.rounds:
-            return self.gumbel(offer)
-        means = self.belief(offer)[0]
-        return 100 * (means >= np.sort(means)[-3]) + self.gumbel(offer)
+        return self.gumbel(offer) if self.rng.random() ** 2 * (self.t + 1) < 9 else self.belief(offer)[0]
 
 
-class Restarting(Agent):
-    """LinUCB that is wiped every 1,000 rounds, which the log does not say."""
+class Cooling(Agent):
+    """A softmax whose temperature falls as 1/log t."""
 
     def scores(self, offer: Floats) -> Floats:
-        if self.t % 1000 == 0:
-            self.gram, self.moment = 0 * self.gram, 0 * self.moment
-        return super().scores(offer)
+        return np.log(self.t + 1) * self.belief(offer)[0] + self.gumbel(offer)
+
+
+class Hesitant(Agent):
+    """LinUCB that takes its second choice in one round of five."""
+
+    def scores(self, offer: Floats) -> Floats:
+        indices = super().scores(offer)
+        return np.where(indices == indices.max(), -np.inf, indices) if self.rng.random() < 0.2 else indices
 
 
 KINDS = {
-    kind.__name__.lower(): kind
-    for kind in (Rotating, Shifts, Bored, Curved, Ensemble, Delayed, Committing, Restarting)
+    kind.__name__.lower(): kind for kind in (Steady, Loyal, Dealing, Restless, Annealing, Cooling, Hesitant)
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.parts import held_out
+from benchmarks.parts import held_out, unmodelled
 from benchmarks.parts.agents import Agent, Floats
 
 
@@ -102,7 +102,7 @@ class Wide(Agent):
     width = 2.0
 
 
-KINDS: dict[str, type[Agent]] = {**held_out.KINDS} | {
+KINDS: dict[str, type[Agent]] = {**held_out.KINDS, **unmodelled.KINDS} | {
     kind.__name__.lower(): kind
     for kind in (Changing, Mixed, Unrelated, Habit, Popular, Gradient, Forgetful, Sticky, Arriving, Wide)
 }

@@ -371,7 +371,6 @@ def test_auto_answers_any_log(seed, mu, hints):
     # The tests of fit take seconds on such logs, so only a few get them.
     estimate = Auto(checks=seed % 16 == 7)(log, None if mu is None else BestReward(mu), hints)
     assert estimate.reason
-    assert estimate.learner
     assert 0 <= estimate.diagnostics["explained"] <= 1
     if estimate.verdict == "ok":
         low, high = estimate.reward_intervals[log.totals > 0].T

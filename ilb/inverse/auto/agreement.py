@@ -1,13 +1,14 @@
 """Whether a specialist and the filter tell the same story, and what it costs the intervals if not."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
 
 from ilb.inverse.auto import thresholds
 from ilb.inverse.auto.fit import Fit, Kind
-from ilb.inverse.auto.frame import Frame
+from ilb.inverse.auto.frame import RANK_TOLERANCE, Frame
 from ilb.inverse.auto.validation import Validated, refusal
 from ilb.inverse.types import Check
 from ilb.numerics.arrays import Floats
@@ -17,27 +18,57 @@ HABITS = {"forgetting", "head_start", "spells"}
 CONFIRMED = Check("agreement", True, "A second, looser model of the learner tells the same story.")
 
 
+class Disagreement(NamedTuple):
+    # From one fit's scores to the other's, once those are multiplied by `ratio` to have the same spread.
+    step: Floats
+    # Its χ², over that of sound fits.
+    size: float
+    ratio: float
+
+
 def confirms(found: Validated, specialist: Fit, frame: Frame) -> bool:
     """The checks pass for a plain learner, and its θ is the specialist's as far as the filter can tell."""
     posterior = found.posterior
     slack = thresholds.SUBSAMPLED_SLACK if posterior.subsampled else 1.0
-    plain = HABITS.isdisjoint(posterior.fit.free)
-    if refusal(found.checks) or not plain or posterior.overdispersion > slack * thresholds.MAX_OVERDISPERSION:
+    plain = posterior.learning and HABITS.isdisjoint(posterior.fit.free) and not refusal(found.checks)
+    if not plain or posterior.overdispersion > slack * thresholds.MAX_OVERDISPERSION:
         return False
-    return posterior.subsampled or _disagreement(specialist, posterior.as_fit(frame), frame)[1] < 1
+    limit = thresholds.SUBSAMPLED_AGREEMENT if posterior.subsampled else 1.0
+    return _disagreement(specialist, posterior.as_fit(frame), frame).size < limit
+
+
+def settle(specialist: Fit | None, found: Validated, frame: Frame) -> Fit:
+    """The fit that answers. A filter that read only a sample is a test, but too vague for an answer."""
+    posterior, own = found.posterior, found.posterior.as_fit(frame)
+    if specialist is None:
+        return own
+    if posterior.subsampled and posterior.quick:
+        return specialist
+    if posterior.subsampled or confirms(found, specialist, frame):
+        return widened(specialist, own, frame)
+    return widened(own, specialist, frame)
 
 
 def widened(kept: Fit, other: Fit, frame: Frame) -> Fit:
-    """The truth may lie half-way to the other fit, as far as chance does not explain the step to it."""
-    step, size = _disagreement(kept, other, frame)
-    if size <= 1:
-        return kept
-    covariance = kept.covariance + (1 - 1 / size) * np.outer(step / 2, step / 2)
-    return replace(kept, covariance=covariance, refit=None)
+    """The other fit may be the right one: allow for where it is less sure, and for what it does not share."""
+    step, size, ratio = _disagreement(kept, other, frame)
+    centred = frame.points - frame.points.mean(axis=0)
+    # In these coordinates the arms' scores are uncorrelated, and the scale is left out.
+    own, root = centred @ kept.scores, np.linalg.qr(centred, mode="r")
+    turning = np.eye(frame.rank) - np.outer(kept.scores, own @ centred) / (own @ own)
+    excess = ratio**2 * other.own_covariance(frame.points) - kept.own_covariance(frame.points)
+    values, vectors = np.linalg.eigh(root @ turning @ excess @ turning.T @ root.T)
+    back = turning @ np.linalg.pinv(root, RANK_TOLERANCE) @ vectors
+    added = back * np.maximum(values, 0) @ back.T + (1 - 1 / max(size, 1)) * np.outer(step, step)
+
+    def wider(fit: Fit) -> Fit:
+        refit = fit.refit and (lambda noise: wider(fit.refit(noise)))  # type: ignore[misc]
+        return replace(fit, covariance=fit.covariance + thresholds.OTHER_WEIGHT * added, refit=refit)
+
+    return wider(kept)
 
 
-def _disagreement(fit: Fit, other: Fit, frame: Frame) -> tuple[Floats, float]:
-    """The step from a fit's scores to the other's direction, and its χ² over that of sound fits."""
+def _disagreement(fit: Fit, other: Fit, frame: Frame) -> Disagreement:
     centred = frame.points - frame.points.mean(axis=0)
     own, others = centred @ fit.scores, centred @ other.scores
     ratio = np.linalg.norm(own) / max(np.linalg.norm(others), np.finfo(float).tiny)
@@ -45,8 +76,9 @@ def _disagreement(fit: Fit, other: Fit, frame: Frame) -> tuple[Floats, float]:
     # Neither the scale nor a shift of all rewards is compared.
     turns = null_space(np.array([fit.scores, *([] if frame.shift is None else [frame.shift])]))
     if not turns.size:
-        return step, 0.0 if own @ others > 0 else np.inf
+        return Disagreement(step, 0.0 if own @ others > 0 else np.inf, float(ratio))
     both = fit.own_covariance(frame.points) + other.own_covariance(frame.points) * ratio**2
     size = float(step @ turns @ np.linalg.lstsq(turns.T @ both @ turns, step @ turns)[0]) / turns.shape[1]
     indices = fit.learner is other.learner is Kind.LINEAR_INDEX
-    return step, size / (thresholds.INDEX_AGREEMENT if indices else thresholds.AGREEMENT)
+    usual = thresholds.INDEX_AGREEMENT if indices else thresholds.AGREEMENT
+    return Disagreement(step, size / usual, float(ratio))

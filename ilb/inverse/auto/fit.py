@@ -1,18 +1,23 @@
 """What a model of a learner is told, and what it finds."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
 
 from ilb.errors import NotApplicable
+from ilb.inverse.auto.frame import Frame
 from ilb.inverse.knowledge import Knowledge
 from ilb.inverse.types import Check, Estimate
 from ilb.numerics.arrays import Floats
 
 # What the choices show is fitted once. Known rewards then only set the scale.
 Answer = Callable[[Knowledge], Estimate]
+
+
+DROPPED = Check("learning", True, "Arms are dropped for good, as only a learner would.")
 
 
 class Kind(StrEnum):
@@ -44,15 +49,13 @@ def always(estimate: Estimate) -> Answer:
     return lambda knowledge: estimate
 
 
-def unidentifiable(reason: str, learner: Kind | None = None) -> Estimate:
-    return Estimate(
-        None, "not_identifiable", reason, str(learner or "unknown"), diagnostics={"explained": 0.0}
-    )
+def unidentifiable(reason: str) -> Estimate:
+    return Estimate(None, "not_identifiable", reason, diagnostics={"explained": 0.0})
 
 
-SCHEDULE = Check(
-    "schedule", True, "The pulls keep to this learner's schedule, which chance does not imitate."
-)
+def passed(checks: Sequence[Check], name: str) -> bool:
+    """Whether a check of this name ran and passed."""
+    return any(check.name == name and check.passed for check in checks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,7 @@ class Fit:
     switch_chance: float = 0.0
     # The same model fitted again, told the reward noise in score units.
     refit: Callable[[float], "Fit"] | None = None
-    # A specialist's own tests, if its learner keeps a schedule.
+    # The tests that it has been put to.
     checks: tuple[Check, ...] = ()
     # For the user to read. Nothing depends on them.
     diagnostics: Mapping[str, float] = field(default_factory=dict)
@@ -91,6 +94,15 @@ class Fit:
     @property
     def name(self) -> str:
         return self.learner.value + " that ignores the features" * self.ignores_features
+
+    @property
+    def filterable(self) -> bool:
+        """Whether the filter models this learner. If not, its schedule is its test."""
+        return self.learner not in (Kind.PHASED, Kind.SUCCESSIVE) and not self.ignores_features
+
+    def direction(self, frame: Frame) -> Floats:
+        theta = frame.to_theta @ self.scores
+        return theta / (math.hypot(*theta) or 1.0)
 
     def own_noise(self, points: Floats) -> float:
         return default_noise(points @ self.scores) if self.noise is None else self.noise

@@ -4,42 +4,51 @@ from dataclasses import replace
 
 import numpy as np
 
-from ilb.inverse.auto import thresholds
+from ilb.inverse.auto import curvature, thresholds
 from ilb.inverse.auto.filter.columns import in_units, suspects
 from ilb.inverse.auto.filter.excerpt import RIVALS, excerpt_of
-from ilb.inverse.auto.filter.model import Model, affordable
+from ilb.inverse.auto.filter.model import Model, Track, affordable
 from ilb.inverse.auto.filter.posterior import Posterior
-from ilb.inverse.auto.filter.search import FAMILIES, FULL_STEPS, first_fit, refit
+from ilb.inverse.auto.filter.search import FAMILIES, FULL_STEPS, first_fit, refit, standing
 from ilb.inverse.auto.filter.settings import climb
 from ilb.inverse.auto.fit import Kind
 from ilb.inverse.auto.frame import Frame
-from ilb.inverse.auto.selection import select
-from ilb.inverse.auto.validation import Validated, refusal, validate
+from ilb.inverse.auto.selection import learns, select
+from ilb.inverse.auto.validation import Validated, popularity, refusal, validate
 
 # The multiplications in a pass of the quick test and of the search, and in the passes that finish the search.
 WORK, MOST_WORK = 4e6, 1.6e7
 # The quick test tries a ridge this many times the usual one.
 LARGE_RIDGE = 100.0
+# The filter's kind for a specialist that has none of its own. For the rest it is a softmax.
+NEAREST = {Kind.UCB: Kind.LINEAR_INDEX, Kind.INDEPENDENT_LINUCB: Kind.LINEAR_INDEX}
 
 
-def quick_test(frame: Frame, learner: Kind) -> Validated | None:
+def quick_test(frame: Frame, learner: Kind, arrow: bool) -> Validated | None:
     """The plain form of this learner, with the frame's prior.
 
     None if the choices favour another prior: a large ridge, or one that leaves out some columns.
+    `arrow` says whether the arrow of time has shown learning already.
     """
-    subsampled, kind = _subsampled(frame), learner if learner in FAMILIES else Kind.SOFTMAX
+    subsampled, kind = (
+        _subsampled(frame),
+        learner if learner in FAMILIES else NEAREST.get(learner, Kind.SOFTMAX),
+    )
     slack = thresholds.SUBSAMPLED_SLACK if subsampled else 1.0
     log, track = excerpt_of(frame, WORK / slack)
-    fit = first_fit(track, in_units(track, frame.scales).but(batch=frame.batch), kind, steps=FULL_STEPS)
+    base = in_units(track, frame.scales).but(batch=frame.batch)
+    fit = first_fit(track, base, kind, steps=FULL_STEPS)
     priors = [fit.model.with_ridge(slice(-1), LARGE_RIDGE * fit.model.ridge[:-1])]
     priors += [fit.model.with_ridge(columns, np.inf) for columns in suspects(track, fit)]
     least = fit.log_posterior + slack * thresholds.PRIOR_GAIN
     if any(climb(track, prior, fit.free, 1).log_posterior > least for prior in priors):
         return None
-    return validate(Posterior(log, track, track, kind, fit, fixed=True, quick=True, subsampled=subsampled))
+    learning = arrow or learns(track, fit, standing(track, base).log_posterior)
+    found = Posterior(log, track, track, kind, fit, (), True, learning, quick=True, subsampled=subsampled)
+    return validate(replace(found, curved=_curved(frame, WORK / slack, track)))
 
 
-def search(frame: Frame) -> Validated:
+def search(frame: Frame, arrow: bool) -> Validated:
     """Every kind of learner, from each likely prior."""
     log, track = excerpt_of(frame, WORK)
     bases = [in_units(track, frame.scales)]
@@ -47,13 +56,25 @@ def search(frame: Frame) -> Validated:
         if all(other.ridge_distance(base) > thresholds.MIN_GAIN for base in bases):
             bases.append(other)
     found = select(log, track, track, [base.but(batch=frame.batch) for base in bases], fixed=True)
-    first = validate(found := replace(found, subsampled=_subsampled(frame)))
+    found = replace(found, subsampled=_subsampled(frame), curved=_curved(frame, WORK, track))
+    if not arrow and not popularity(found).passed:
+        # A wandering belief can stand in for a habit, but the habit itself predicts better.
+        still = standing(track, bases[0])
+        found = replace(found, kind=Kind.STANDING, fit=still, rivals=(), learning=False)
+    first = validate(found)
     # More choices can only bring out a signal. The other failures would stay.
     if refusal([check for check in first.checks if check.name != "signal"]):
         return first
     log, most = excerpt_of(frame, MOST_WORK)
     fit, rivals = refit(most, found.fit, FULL_STEPS), [refit(most, rival, 1) for rival in found.rivals]
-    return validate(replace(found, log=log, whole=most, part=most, fit=fit, rivals=rivals, index=None))
+    found = replace(found, log=log, whole=most, part=most, fit=fit, rivals=rivals, index=None, curved=None)
+    last = validate(found)
+    return last._replace(checks=(*last.checks, *(c for c in first.checks if c.name in curvature.CHECKS)))
+
+
+def _curved(frame: Frame, work: float, plain: Track) -> Track | None:
+    more = curvature.products(frame.log.arms[frame.inside], frame.totals, plain.space)
+    return curvature.beside(excerpt_of(frame, work, more)[1], plain)
 
 
 def _subsampled(frame: Frame) -> bool:

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ilb.errors import option, require
-from ilb.inverse.auto import intervals, thresholds, validation
+from ilb.inverse.auto import curvature, intervals, thresholds, validation
 from ilb.inverse.auto.filter import baselines
 from ilb.inverse.auto.filter.columns import in_units, scales_of
-from ilb.inverse.auto.filter.logit import fit_logit
-from ilb.inverse.auto.filter.model import Model, track_of
+from ilb.inverse.auto.filter.logit import clustered, fit_logit
+from ilb.inverse.auto.filter.model import Model, Track, rounds_of, track_of
 from ilb.inverse.auto.filter.posterior import EXPLORATION, Posterior
 from ilb.inverse.auto.filter.search import FULL_STEPS
 from ilb.inverse.auto.filter.settings import climb
@@ -47,8 +47,11 @@ def read(log: Decisions, per_session: bool = False) -> Answer:
     bases = [base.but(between=BETWEEN[1] * per_session) for base in bases]
     # A logit foretells the choices, which are harder than the logged favourites.
     evidence = fit_logit(first, space_of(first)).evidence if log.probabilities is None else -np.inf
-    posterior, checks = validate(select(log, whole, part, bases, fixed, evidence))
-    found = Validated(posterior, tuple(c for c in checks if not (per_session and c.name == "sessions")))
+    posterior = select(log, whole, part, bases, fixed, evidence)
+    found = validate(posterior := replace(posterior, curved=_curved(log, part) if fixed else None))
+    found = found._replace(
+        checks=tuple(c for c in found.checks if not (per_session and c.name == "sessions"))
+    )
     sessions = _each_session(posterior) if per_session else ()
 
     def answer(knowledge: Knowledge) -> Estimate:
@@ -61,10 +64,21 @@ def read(log: Decisions, per_session: bool = False) -> Answer:
         diagnostics = {**result.diagnostics, **posterior.figures}
         beliefs = posterior.beliefs()
         return replace(
-            result, checks=found.checks, beliefs=beliefs, sessions=sessions, diagnostics=diagnostics
+            result,
+            checks=found.checks,
+            change=found.change,
+            beliefs=beliefs,
+            sessions=sessions,
+            diagnostics=diagnostics,
         )
 
     return answer
+
+
+def _curved(log: Decisions, part: Track) -> Track | None:
+    arms = np.column_stack([log.features, curvature.products(log.features, log.totals, part.space)])
+    space = space_of(Decisions(arms, log.offsets, [0]))
+    return curvature.beside(Track(rounds_of(arms, *part.rounds[1:]), space), part)
 
 
 def _greedy(log: Decisions) -> Ints | None:
@@ -106,8 +120,8 @@ def by_logit(log: Decisions, why: Check) -> Estimate:
     if not fit.mean.any():
         return replace(unidentifiable("The choices favour no features at all."), checks=(why,))
     reason = "No learner was fitted, so θ is the direction of a conditional logit, which ignores learning."
-    result = as_direction(log, space, fit.mean, fit.covariance, reason)
-    return replace(result, learner="unknown", checks=(why,), diagnostics={"explained": figures["explained"]})
+    result = as_direction(log, space, fit.mean, clustered(log, space, fit), reason)
+    return replace(result, checks=(why,), diagnostics={"explained": figures["explained"]})
 
 
 def too_little(log: Demonstration, error: Uninformative) -> Estimate:
@@ -118,27 +132,36 @@ def too_little(log: Demonstration, error: Uninformative) -> Estimate:
         gain = fit_logit(log, space).log_likelihood - log.rounds * baselines.uniform(log)
         if chdtrc(space.basis.shape[1], 2 * gain) < thresholds.SHORT_LEVEL:
             return by_logit(log, validation.length(log.rounds))
-    return unidentifiable(str(error), error.learner)
+    return unidentifiable(str(error))
 
 
 def refused(found: Validated) -> Estimate:
-    posterior, checks = found
+    posterior, checks, _ = found
     closest = intervals.unit(posterior.whole.space.to_theta() @ posterior.found.mean)
     return replace(
-        unidentifiable(refusal(checks)), best_fit=closest, checks=checks, diagnostics=posterior.figures
+        unidentifiable(refusal(checks)),
+        best_fit=closest,
+        change=found.change,
+        checks=checks,
+        diagnostics=posterior.figures,
     )
 
 
 def _standing(found: Validated, evidence: float) -> Estimate:
     """People differ, and have reasons of their own, yet the features say what they prefer on average."""
     posterior = found.posterior
-    if refusal(decisive := tuple(c for c in found.checks if posterior.fixed or c.name == "signal")):
-        return refused(Validated(posterior, decisive))
+    decisive = ("signal", "movement", "residuals") if posterior.fixed else ("signal",)
+    if refusal(checks := tuple(check for check in found.checks if check.name in decisive)):
+        return refused(found._replace(checks=checks))
     log, space = posterior.log, posterior.whole.space
     mean, covariance = posterior.found.mean, posterior.covariance()
-    if evidence > posterior.fit.log_posterior:
+    # The logit's errors allow for sessions that differ, whatever the way in which they do.
+    if evidence > posterior.fit.log_posterior or (log.sessions > 1 and log.probabilities is None):
         fit = fit_logit(log, space)
-        mean, covariance = fit.mean, fit.covariance * posterior.overdispersion
+        mean = fit.mean
+        covariance = (
+            clustered(log, space, fit) if log.sessions > 1 else fit.covariance * posterior.overdispersion
+        )
     reason = "The choices fit a standing preference, which has a direction but no scale."
     return replace(as_direction(log, space, mean, covariance, reason), learner=Kind.STANDING.value)
 
@@ -206,7 +229,8 @@ def _on_fixed_arms(posterior: Posterior, knowledge: Knowledge) -> Estimate:
     log, posterior = posterior.log, (knowledge.exploration_scale and _steady(posterior)) or posterior
     pooled = Demonstration(log.features, log.chosen, log.counts)
     frame = frame_of(pooled, scales_of(posterior.whole, posterior.fit.model))
-    fit, misfit = posterior.as_fit(frame), np.sqrt(np.mean((frame.points @ frame.nearest_constant - 1) ** 2))
+    fit = replace(posterior.as_fit(frame), checks=(validation.learning(True),))
+    misfit = np.sqrt(np.mean((frame.points @ frame.nearest_constant - 1) ** 2))
     if frame.shift is None and misfit < thresholds.MIN_EFFECT and len(knowledge.known) < 2:
         why = "the features can nearly make a constant, so a baseline in the rewards would not show"
         fit = replace(fit, caveat=fit.caveat or why)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ilb.inverse.auto.fit import Fit, Kind
+from ilb.inverse.auto.fit import Fit, Kind, passed
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.intervals import Z90, draws, ranks
 from ilb.inverse.auto.maximum import soft_maximum
@@ -17,6 +17,12 @@ from ilb.numerics.arrays import Floats
 
 # Ranks get intervals for at most this many arms times features, as each of 1,000 draws scores them all.
 MAX_RANKED_CELLS = 100_000
+# A fit that fails one of these checks gets no scale, for this reason.
+UNSURE = {
+    "length": "they are too few for more than that",
+    "linearity": "they do not show that the rewards are linear",
+    "tested": "an untested model gives no scale",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,12 +120,16 @@ def _solve(
 
 def conclude(frame: Frame, fit: Fit, knowledge: Knowledge) -> Estimate:
     """The answer to give for a fit. This is the one place that sets the scale."""
-    anchored = anchor(frame, fit, knowledge)
+    unsure = next((UNSURE[c.name] for c in fit.checks if not c.passed and c.name in UNSURE), "")
+    anchored = None if unsure else anchor(frame, fit, knowledge)
     if anchored and knowledge.noise is not None and fit.refit:
         # Only now can the stated noise be put in the learner's own unit.
         fit = replace(fit.refit(anchored.noise * anchored.rate), checks=fit.checks)
         anchored = anchor(frame, fit, knowledge)
     diagnostics = {"explained": float(np.clip(fit.explained, 0, 1)), **fit.diagnostics}
+    # A learner is named only where it was seen to learn.
+    learner = fit.name if fit.learner is Kind.STANDING or passed(fit.checks, "learning") else ""
+    pulls = f"The pulls fit {learner} and give" if learner else "The pulls give"
     rewards = np.full((len(frame.inside), 2), np.nan)
     if anchored:
         theta = frame.to_theta @ anchored.mean
@@ -128,10 +138,10 @@ def conclude(frame: Frame, fit: Fit, knowledge: Knowledge) -> Estimate:
         if knowledge.best:
             rewards[:, 1] = np.minimum(rewards[:, 1], np.maximum(knowledge.best.high, rewards.mean(axis=1)))
         diagnostics["noise"] = float(anchored.noise)
-        reason = f"The pulls fit {fit.name}; {_source_of_scale(anchored, fit, knowledge)} the scale."
+        reason = f"{pulls} θ; {_source_of_scale(anchored, fit, knowledge)} the scale."
     else:
         theta, coefficients = _direction(frame, fit)
-        reason = f"The pulls fit {fit.name} and give an order, but {_why_no_scale(frame, fit, knowledge)}."
+        reason = f"{pulls} an order, but {unsure or _why_no_scale(frame, fit, knowledge)}."
     coefficients[np.linalg.norm(frame.unspanned, axis=0) > 1e-6] = np.nan
     if missing := len(frame.unspanned):
         reason += f" The pulls never spanned {missing} of the {frame.log.d} directions"
@@ -141,7 +151,7 @@ def conclude(frame: Frame, fit: Fit, knowledge: Knowledge) -> Estimate:
         )
     verdict: Verdict = "ok" if anchored else "ranking_only"
     result = Estimate(
-        theta, verdict, reason, fit.name, coefficients, rewards, frame.unspanned, diagnostics, fit.checks
+        theta, verdict, reason, learner, coefficients, rewards, frame.unspanned, diagnostics, fit.checks
     )
     return result if anchored else replace(result, rank_intervals=_rank_intervals(frame, fit))
 

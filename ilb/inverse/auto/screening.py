@@ -30,7 +30,9 @@ def screen(log: Demonstration) -> None:
 
 def _run_length(log: Demonstration) -> float:
     """Rounds per independent choice, for a policy that holds each choice for a while."""
-    counts = log.counts[:: len(log.counts) // 10_000 + 1].astype(float)
+    # A favourite has long runs by chance alone.
+    counts = log.counts[log.pulled != np.argmax(log.totals)]
+    counts = counts[:: len(counts) // 10_000 + 1].astype(float)
     if len(log.counts) < 3 * np.count_nonzero(log.totals) or np.median(counts) < 3:
         return 1.0
     # The cap keeps a learner's long runs of its best arm from passing for chance.

@@ -18,6 +18,8 @@ from ilb.inverse.decisions import Decisions
 OUTWEIGHED = 5.0
 # Sessions that differ do so by about these shares of θ's prior variance.
 BETWEEN = (0.05, 0.3, 2.0)
+# The shares of the way through at which a rotated session begins.
+ROTATIONS = (0.3, 0.4, 0.5, 0.6, 0.7)
 
 
 def select(
@@ -36,14 +38,27 @@ def select(
     least = fit.log_posterior - OUTWEIGHED * TEMPER
     rivals = [rival for _, rival in ranked if rival is not fit and rival.log_posterior > least]
     index = dict(ranked)[Kind.LINEAR_INDEX] if fixed else None
-    gain = fit.log_posterior - max(still.log_posterior, logit)
-    found = Posterior(log, whole, part, ranked[0][0], fit, rivals, fixed, gain, index)
+    found = Posterior(log, whole, part, ranked[0][0], fit, rivals, fixed, True, index)
     # A belief that only wanders, as where one person follows another, is not learning.
-    if not fixed and not validation.signal(whole.space, found.found.mean, found.found.covariance).passed:
-        gain = 0.0
-    if gain <= LEARNING:
-        return replace(found, kind=Kind.STANDING, fit=still, rivals=[], learning=gain)
+    wanders = (
+        not fixed and not validation.signal(whole.space, found.found.mean, found.found.covariance).passed
+    )
+    if wanders or not learns(part, fit, max(still.log_posterior, logit)):
+        return replace(found, kind=Kind.STANDING, fit=still, rivals=[], learning=False)
     return replace(found, kind=Kind.SOFTMAX) if found.kind is Kind.GREEDY and not found.greedy else found
+
+
+def learns(track: Track, fit: Fitted, still: float) -> bool:
+    """Whether the learner predicts better than a standing preference, whose log posterior is `still`.
+
+    A learner in each session can also stand in for people's different tastes, but it then predicts as well
+    whichever round a session begins with.
+    """
+    rotations = ROTATIONS if track.sessions > 1 else ()
+    rotated = (track.rotated(share).filter(fit.model).total for share in rotations)
+    return fit.log_posterior - still > LEARNING and all(
+        fit.found.total - total > LEARNING for total in rotated
+    )
 
 
 def _apart(track: Track, fit: Fitted) -> Fitted:

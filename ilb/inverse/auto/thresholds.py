@@ -2,7 +2,7 @@
 
 A *gain* is a difference in log posterior over the choices that were read. A *level* is the share of sound
 logs that a test fails by chance. "Measured" means on the sound logs of the `learners` and `contextual`
-studies, and on the first group of kinds in the `misfit` study.
+studies, and on the kinds that the `misfit` study was developed on.
 """
 
 # Is there anything to fit?
@@ -36,6 +36,10 @@ DEPENDENT, DEPENDENT_PER_REPEAT = 4.0, 0.012
 FORETOLD, FORETOLD_OVER_UNIFORM = 0.15, 10.0
 # The level at which trying each arm once, in the first rounds, is deliberate.
 SWEEP_LEVEL = 0.05
+# The level at which even counts show that the arms take turns.
+TURNS_LEVEL = 1e-3
+# UCB's implied gaps wander without a trend. One is too large at this share of their steps and this t-score.
+TREND, TREND_ERRORS = 0.8, 3.0
 # A ratio of losses. A probit link within it of the best link is taken for Thompson sampling.
 PROBIT_BEHIND = 1.5
 
@@ -64,9 +68,18 @@ MIN_EFFECT = 0.25
 MOVEMENT, FIXED_MOVEMENT, SUBSAMPLED_MOVEMENT = 10.0, 20.0, 100.0
 # The gain of a learner over a standing preference, and of popularity over a learner, above any measured.
 LEARNING, BEHIND_POPULARITY = 20.0, 30.0
+# The level of the arrow of time, the other test of learning.
+LEARNING_LEVEL = 0.01
+# Standard errors by which the last pulls must fall short of what the first half of the log foretells.
+HOLDOUT_ERRORS = 3.0
 # The share of popularity's log loss that an index loses by reading a sample, or by starting mid-way: after
 # this many rounds that the log lacks.
 INDEX_ALLOWANCE, MID_WAY = 0.15, 50.0
+# The share of the log loss that a curve can gain from the filter's own errors. Measured: up to 0.007, under
+# Thompson sampling among many nearly equal arms.
+APPROXIMATION_ERROR = 0.01
+# Pulls of arms other than the favourite. With fewer, a line must beat a curve, and not only match it.
+LEAST_OTHERS = 2 * LEAST_ROUNDS
 # The levels of the tests of signal and of residuals.
 SIGNAL_LEVEL, RESIDUAL_LEVEL = 1e-3, 1e-5
 
@@ -79,6 +92,11 @@ MAX_OVERDISPERSION = 2.0
 AGREEMENT, INDEX_AGREEMENT = 1.0, 0.25
 # Reading only a sample multiplies the limits on overdispersion and on another prior's gain by this.
 SUBSAMPLED_SLACK = 2.0
+# It multiplies the limit on that χ² by this. Measured: up to 11, from the rivals that the sample leaves out.
+SUBSAMPLED_AGREEMENT = 20.0
+# The weight of the fit that does not answer, in the intervals of the one that does. Measured: from 0.25 to
+# 0.5, every kind of learner that `auto` models has a coverage from 0.82 to 0.96.
+OTHER_WEIGHT = 0.4
 
 # Is there a scale?
 

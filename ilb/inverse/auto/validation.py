@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from ilb.errors import named, option
-from ilb.inverse.auto import thresholds
+from ilb.inverse.auto import curvature, intervals, thresholds
 from ilb.inverse.auto.filter.columns import unused
 from ilb.inverse.auto.filter.logit import fit_logit
 from ilb.inverse.auto.filter.model import Model, Pass, Track
@@ -18,15 +18,23 @@ from ilb.inverse.auto.filter.settings import Fitted
 from ilb.inverse.auto.filter.space import Space, space_of
 from ilb.inverse.auto.fit import Kind
 from ilb.inverse.decisions import Decisions
-from ilb.inverse.types import Check
+from ilb.inverse.types import Change, Check
 from ilb.numerics.arrays import Floats, Ints
 
 # A log that fails one of these has no single θ, or does not show it.
 DECISIVE = ("movement", "sessions", "popularity", "residuals", "signal")
-# θ's variance grows by these shares of its prior's over the whole log.
+# θ's variance grows by these shares of its prior's over the whole log, or a session with a θ of its own.
 DRIFTS = (0.03, 0.3, 3.0)
 # θ is looked at this many times. The first few are left out, since it is hardly known by then.
 LOOKS, EARLY_LOOKS = 40, 4
+# A belief is looked at these shares of the way through a session.
+LATE = (0.4, 0.6, 0.8, 1.0)
+DRIFTING = Check(
+    "movement",
+    False,
+    "The preferences keep drifting, so no one θ holds throughout. Use a shorter stretch of the log.",
+)
+TURNED_OFF = Check("checks", False, "The fit was not tested, as the tests were turned off.")
 # The residuals are tested along at most this many further columns of each kind.
 MAX_EXTRA = 120
 
@@ -34,21 +42,33 @@ MAX_EXTRA = 120
 class Validated(NamedTuple):
     posterior: Posterior
     checks: tuple[Check, ...]
+    change: Change | None = None
 
 
 def validate(posterior: Posterior) -> Validated:
     """Every check that applies to this kind of log."""
     space, model, found = posterior.whole.space, posterior.fit.model, posterior.found
-    checks = [] if model.learner.between else [movement(posterior)]
+    checks, change = [], None
+    # A session with a θ of its own must be long enough to show it move.
+    if (
+        not model.learner.between
+        or _span(posterior.part, model) >= thresholds.LEAST_ROUNDS * posterior.part.d
+    ):
+        moves, change = movement(posterior)
+        checks.append(moves)
     if posterior.whole.sessions > 1:
         checks.append(sessions(space, posterior.fit))
-    checks.append(popularity(posterior))
+    # A preference among independent arms is their popularity.
+    if not (posterior.kind is Kind.STANDING and len(posterior.log.features) <= space.basis.shape[1] + 1):
+        checks.append(popularity(posterior))
     if not posterior.fixed:
         checks.append(residuals(posterior.part, posterior.log.items, posterior.fair))
+    elif posterior.curved:
+        checks.append(curvature.test(posterior, posterior.curved))
     checks.append(signal(space, found.mean, found.covariance * posterior.overdispersion))
     if posterior.learning is not None:
         checks.append(learning(posterior.learning))
-    return Validated(posterior, (*checks, columns(model)))
+    return Validated(posterior, (*checks, columns(model)), change)
 
 
 def refusal(checks: Sequence[Check]) -> str:
@@ -77,13 +97,13 @@ def popularity(posterior: Posterior) -> Check:
         False,
         "Some items are chosen for reasons that the features lack: their popularity so far foretells the"
         " choices better than any learner does. Add what is missing as a feature, or say when each item was"
-        " available.",
+        f" available. If the rewards may be curved in the features, try {option('method', 'smooth')}.",
     )
 
 
-def learning(gain: float) -> Check:
-    if gain > thresholds.LEARNING:
-        return Check("learning", True, "A learner foretells the choices better than a fixed preference does.")
+def learning(shown: bool) -> Check:
+    if shown:
+        return Check("learning", True, "The choices change with time as a learner's do.")
     return Check(
         "learning",
         False,
@@ -118,7 +138,14 @@ def sessions(space: Space, fit: Fitted) -> Check:
     return Check("sessions", False, f"The sessions differ in θ. {option('per_session')} gives each its own.")
 
 
-def movement(posterior: Posterior) -> Check:
+def moved(when: str) -> Check:
+    if not when:
+        return Check("movement", True, "One θ holds from the first round to the last.")
+    advice = "Split the log there, or by user if it mixes several."
+    return Check("movement", False, f"Preferences change {when}, or the items on offer do. {advice}")
+
+
+def movement(posterior: Posterior) -> tuple[Check, Change | None]:
     """Unless the test is quick, the settings are fitted again with θ moving.
 
     An index learner that follows a moving θ looks like a random one, so its own fit is tried too.
@@ -126,9 +153,13 @@ def movement(posterior: Posterior) -> Check:
     part, whole, fit, index = posterior.part, posterior.whole, posterior.fit, posterior.index
     limit = thresholds.FIXED_MOVEMENT if posterior.fixed else thresholds.MOVEMENT
     limit, climbs = thresholds.SUBSAMPLED_MOVEMENT if posterior.subsampled else limit, not posterior.quick
+    if posterior.fixed and posterior.kind is Kind.STANDING:
+        # A habit of repeating also looks like a moving θ, but popularity foretells it far better.
+        limit = max(limit, posterior.popularity - posterior.log_chance - thresholds.BEHIND_POPULARITY)
     moving = [vary(part, fit, Variant(_drifting(part, fit.model), ("drift",)))] if climbs else []
     if index is not None:
-        models = [m for rate in FORGETTING for m in _drifting(part, index.model.but(forgetting=rate))]
+        plain = index.model.but(between=fit.model.learner.between)
+        models = [m for rate in FORGETTING for m in _drifting(part, plain.but(forgetting=rate))]
         moving.append(vary(part, index, Variant(models, ("drift", "forgetting"))))
     tries = [(other.log_posterior - fit.log_posterior, part, other.model) for other in moving]
     if whole is not part or not climbs:
@@ -136,37 +167,57 @@ def movement(posterior: Posterior) -> Check:
             (whole.filter(m).total - posterior.found.total, whole, m) for m in _drifting(whole, fit.model)
         ]
     for gain, track, model in sorted(tries, key=lambda tried: -tried[0]):
-        if gain > limit and (turn := _turn(track, model)):
-            return Check(
-                "movement",
-                False,
-                f"Preferences change near round {turn:,}, or the items on offer do. Split the log there, or"
-                " by user if it mixes several.",
-            )
-    return Check("movement", True, "One θ holds from the first round to the last.")
+        if gain > limit and model.learner.between and _wanders(track, model):
+            return DRIFTING, None
+        if gain > limit and not model.learner.between and (change := _change(track, model)):
+            return moved(f"near {named('round', change.round)}"), change
+    return DRIFTING if "forgetting" in fit.free and _unsettled(part, fit.model) else moved(""), None
 
 
 def _drifting(track: Track, model: Model) -> list[Model]:
-    return [model.but(drift=share / track.rounds.counts.sum()) for share in DRIFTS]
+    return [model.but(drift=share / _span(track, model)) for share in DRIFTS]
 
 
-def _turn(track: Track, model: Model) -> int | None:
-    """The round at which θ turns fastest, if it moves enough to matter."""
+def _span(track: Track, model: Model) -> float:
+    """The rounds for which one θ is meant to hold."""
+    return float(track.rounds.counts.sum()) / (track.sessions if model.learner.between else 1)
+
+
+def _wanders(track: Track, model: Model) -> bool:
+    """Whether a session's θ moves enough to matter, beside its own size."""
+    size = track.space.length(track.filter(model).mean) ** 2 + model.learner.between
+    return bool(model.learner.drift * _span(track, model) > (2 * thresholds.MIN_EFFECT) ** 2 * size)
+
+
+def _unsettled(track: Track, model: Model) -> bool:
+    """Whether the learner's belief keeps turning late in its sessions.
+
+    A learner that forgets can follow a moving θ, and the choices then show only its belief move.
+    """
+    lengths = np.bincount(track.rounds.session)
+    long = lengths >= thresholds.LEAST_ROUNDS * track.d
+    marks = (np.cumsum(lengths) - lengths)[long, None] + np.outer(lengths[long] - 1, LATE).astype(np.int64)
+    beliefs = track.filter(model, marks=marks.ravel()).beliefs.reshape(-1, len(LATE), track.d)
+    turns = track.space.distance(beliefs[:, 1:], beliefs[:, :1])
+    return bool(long.any() and turns.mean() > 2 * thresholds.MIN_EFFECT)
+
+
+def _change(track: Track, model: Model) -> Change | None:
+    """Where θ turns fastest, if it moves enough to matter."""
     marks = np.unique(np.linspace(0, len(track) - 1, LOOKS + 1).astype(np.int64))[EARLY_LOOKS:]
-    thetas = track.filter(model, marks=marks).thetas
-    if len(marks) < 3 or track.space.distance(thetas[:, None], thetas).max() < 2 * thresholds.MIN_EFFECT:
+    thetas, space = track.filter(model, marks=marks).thetas, track.space
+    if len(marks) < 3 or space.distance(thetas[:, None], thetas).max() < 2 * thresholds.MIN_EFFECT:
         return None
-    fastest = marks[np.argmax(track.space.distance(thetas[2:], thetas[:-2]))]
-    return int(float(f"{track.rounds.counts[: fastest + 1].sum():.2g}"))
+    fastest = int(np.argmax(space.distance(thetas[2:], thetas[:-2])))
+    # The filter lags, so the looks just after the turn belong to neither side.
+    sides = thetas[: fastest + 1], thetas[(fastest + 1 + len(thetas)) // 2 :]
+    before, after = (intervals.unit(space.to_theta() @ space.unit(side).mean(axis=0)) for side in sides)
+    return Change(int(track.rounds.counts[: marks[fastest]].sum()), before, after)
 
 
 def residuals(track: Track, items: Ints | None, fair: Pass) -> Check:
     """Whether anything beyond the features foretells what the model got wrong. `fair` has every chance."""
-    rounds, sizes = track.rounds, track.sizes[track.choices]
-    offsets = np.append(0, np.cumsum(sizes))
-    rows = np.repeat(rounds.offsets[rounds.offer[track.choices]] - offsets[:-1], sizes) + np.arange(
-        offsets[-1]
-    )
+    rounds, rows, offsets = track.rounds, track.rows, np.append(0, np.cumsum(track.sizes[track.choices]))
     standard = rounds.features[rows] * track.space.factors * track.space.varies
     scored = Decisions((standard @ fair.mean)[:, None], offsets, rounds.seen[track.choices])
 

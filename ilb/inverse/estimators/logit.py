@@ -8,7 +8,7 @@ import numpy as np
 
 from ilb.inverse.auto import intervals
 from ilb.inverse.auto.filter.baselines import figures, uniform
-from ilb.inverse.auto.filter.logit import PRIOR, fit_logit
+from ilb.inverse.auto.filter.logit import PRIOR, clustered, fit_logit
 from ilb.inverse.auto.filter.space import NO_CONTRAST, space_of
 from ilb.inverse.decisions import Decisions
 from ilb.inverse.types import BestReward, Estimate
@@ -26,8 +26,9 @@ class Logit:
         if not space.varies.any():
             return Estimate(None, "not_identifiable", NO_CONTRAST)
         fit, to_theta = fit_logit(log, space), space.to_theta()
-        theta, covariance = to_theta @ fit.mean, to_theta @ fit.covariance @ to_theta.T
+        theta, covariance = to_theta @ fit.mean, to_theta @ clustered(log, space, fit) @ to_theta.T
         reason = "A conditional logit takes the preference as fixed, so its errors ignore any learning."
+        reason += " They are clustered by session." * (log.sessions > 1 and not fit.separable)
         if fit.separable:
             reason += (
                 " The choices are separable: along some direction no choice"

@@ -17,16 +17,19 @@ PACE = 2.5
 RIVALS = 48
 
 
-def excerpt_of(frame: Frame, work: float) -> tuple[Decisions, Track]:
-    """The choices that are read, and a track that also holds the pulls between them."""
+def excerpt_of(frame: Frame, work: float, more: Floats | None = None) -> tuple[Decisions, Track]:
+    """The choices that are read, and a track that also holds the pulls between them.
+
+    `more` has further columns for the arms.
+    """
     log, batch = frame.log, frame.batch
-    arms = log.arms[frame.inside]
+    arms = log.arms[frame.inside] if more is None else np.column_stack([log.arms[frame.inside], more])
     rounds = _spaced(frame, batch, affordable(work, min(frame.size, RIVALS), log.d))
     chosen = arms_at(frame, rounds)
     if frame.size <= RIVALS:
-        items, offer, places = np.arange(frame.size)[None], np.zeros_like(chosen), chosen
+        items, offer, places, weights = np.arange(frame.size)[None], np.zeros_like(chosen), chosen, None
     else:
-        items, offer = _rivals(frame, chosen), np.arange(len(chosen)) // BURST
+        (items, weights), offer = _rivals(frame, chosen), np.arange(len(chosen)) // BURST
         places = np.argmax(items[offer] == chosen[:, None], axis=1)
     size = items.shape[1]
     offsets = size * np.arange(len(items) + 1)
@@ -39,7 +42,6 @@ def excerpt_of(frame: Frame, work: float) -> tuple[Decisions, Track]:
     summed = [_summed(frame, arms, start, stop) for start, stop in zip(starts, stops, strict=True)]
     rows = np.vstack([read.features, *(part for part, _ in summed)])
     extra = len(rows) - len(read.features)
-    whole = Decisions(rows, np.unique(np.append(offsets, len(rows))), places, offer=offer)
     before = np.repeat(gaps, [len(part) for part, _ in summed])
     entries = (
         np.insert(offer, before, len(items)),
@@ -48,7 +50,8 @@ def excerpt_of(frame: Frame, work: float) -> tuple[Decisions, Track]:
         np.insert(ends - rounds, before, np.concatenate([np.empty(0, int), *(n for _, n in summed)])),
         np.zeros(len(places) + extra, np.int64),
     )
-    return read, Track(rounds_of(whole, *entries), space_of(Decisions(arms, [0, len(arms)], [0])))
+    whole = rounds_of(rows, np.unique(np.append(offsets, len(rows))), *entries)
+    return read, Track(whole, space_of(Decisions(arms, [0, len(arms)], [0])), weights)
 
 
 def _spaced(frame: Frame, batch: int, size: int) -> Ints:
@@ -63,15 +66,19 @@ def _spaced(frame: Frame, batch: int, size: int) -> Ints:
     return first + batch * np.unique(picks)
 
 
-def _rivals(frame: Frame, chosen: Ints) -> Ints:
-    """A row of arms for each burst. The draws follow the pulls, and so not the order of the arms' table."""
+def _rivals(frame: Frame, chosen: Ints) -> tuple[Ints, Floats]:
+    """A row of arms for each burst, and how many arms each stands for.
+
+    The draws follow the pulls, and so not the order of the arms' table.
+    """
     by_pulls = np.lexsort((np.abs(frame.points).sum(axis=1), -frame.totals - frame.tiebreak))
-    rng, rows = np.random.default_rng(0), []
+    rng, rows, weights = np.random.default_rng(0), [], []
     for first in range(0, len(chosen), BURST):
-        drawn = rng.choice(by_pulls, RIVALS, replace=False)
-        pool = np.concatenate([chosen[first : first + BURST], by_pulls[:BURST], drawn])
+        sure = np.concatenate([chosen[first : first + BURST], by_pulls[:BURST]])
+        pool, count = np.append(sure, rng.choice(by_pulls, RIVALS, replace=False)), len(np.unique(sure))
         rows.append(pool[np.sort(np.unique(pool, return_index=True)[1])[:RIVALS]])
-    return np.array(rows)
+        weights.append(np.where(np.arange(RIVALS) < count, 1.0, (frame.size - count) / (RIVALS - count)))
+    return np.array(rows), np.concatenate(weights)
 
 
 def _summed(frame: Frame, arms: Floats, start: int, stop: int) -> tuple[Floats, Ints]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import eigh
 
 from ilb.inverse.auto.filter.space import Space, centred
 from ilb.inverse.decisions import Decisions
@@ -18,6 +19,8 @@ FLAT = 1e-7
 # The prior's deviation, in log odds per standard deviation of a direction's scores. It is the weak default
 # of Gelman, Jakulin, Pittau and Su, "A weakly informative default prior distribution".
 PRIOR = 2.5
+# With fewer clusters than this, the usual rule of thumb, a sandwich is not to be trusted.
+FEW_SESSIONS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,26 @@ def fit_logit(log: Decisions, space: Space) -> LogitFit:
     cost = np.linalg.slogdet(np.eye(len(point)) + variance * curvature)[1] + point @ point / variance
     covariance = space.whitening @ np.linalg.solve(curvature, space.whitening.T)
     return LogitFit(space.whitening @ point, covariance, not found, likelihood, likelihood - cost / 2)
+
+
+def clustered(log: Decisions, space: Space, fit: LogitFit) -> Floats:
+    """θ's covariance if a session's choices are not independent, by Liang and Zeger's sandwich."""
+    if log.sessions == 1 or fit.separable:
+        return fit.covariance
+    scores, sizes = log.features @ (space.factors * fit.mean), np.diff(log.offsets)
+    weights = np.exp(scores - np.repeat(np.maximum.reduceat(scores, log.offsets[:-1]), sizes))
+    expected = np.add.reduceat(log.features * weights[:, None], log.offsets[:-1])
+    expected /= np.add.reduceat(weights, log.offsets[:-1])[:, None]
+    residuals = (log.features[log.rows] - expected[log.offer]) * log.counts[:, None] * space.factors
+    sums = np.add.reduceat(residuals, np.flatnonzero(np.diff(log.session, prepend=-1))) @ fit.covariance
+    sandwich = sums.T @ sums
+    if log.sessions >= FEW_SESSIONS:
+        return sandwich
+    # From a few sessions it can be far too small, so it stays above the plain covariance in each direction.
+    plain, own = (space.basis.T @ matrix @ space.basis for matrix in (fit.covariance, sandwich))
+    values, vectors = eigh(own, plain)
+    root = space.basis @ plain @ vectors
+    return root * np.maximum(values, 1) @ root.T
 
 
 def _newton(blocks: list[_Block], precision: float) -> tuple[Floats, float, Floats, bool]:

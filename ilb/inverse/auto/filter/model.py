@@ -83,6 +83,8 @@ class Track:
 
     rounds: Rounds
     space: Space
+    # How many arms each row stands for, if the offers hold only a sample of them.
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.rounds.offer)
@@ -102,6 +104,13 @@ class Track:
         return np.flatnonzero((self.rounds.seen >= 0) & (self.sizes > 1))
 
     @cached_property
+    def rows(self) -> Ints:
+        """The rows of those entries' offers, one offer after another."""
+        sizes = self.sizes[self.choices]
+        firsts = self.rounds.offsets[self.rounds.offer[self.choices]] - (np.cumsum(sizes) - sizes)
+        return np.repeat(firsts, sizes) + np.arange(sizes.sum())
+
+    @cached_property
     def widest(self) -> int:
         return int(self.sizes[self.choices].max(initial=1))
 
@@ -116,9 +125,19 @@ class Track:
     def first(self, choices: int) -> "Track":
         if choices >= len(self.choices):
             return self
+        return self.select(slice(self.choices[choices]))
+
+    def select(self, entries: slice | Ints) -> "Track":
         features, offsets, *rest = self.rounds
-        entries = self.choices[choices]
-        return Track(Rounds(features, offsets, *(part[:entries] for part in rest)), self.space)
+        return replace(self, rounds=rounds_of(features, offsets, *(part[entries] for part in rest)))
+
+    def rotated(self, share: float) -> "Track":
+        """Each session begins this share of the way through, and ends with its beginning."""
+        session = self.rounds.session
+        first, length = np.searchsorted(session, session), np.bincount(session)[session]
+        return self.select(
+            first + (np.arange(len(self)) - first + np.ceil(share * length).astype(int)) % length
+        )
 
     @cached_property
     def _factors(self) -> Floats:
@@ -200,13 +219,15 @@ def track_of(log: Decisions, seen: Ints | None = None, pieces: int = MAX_PIECES)
     counts = np.full(len(run), length)
     counts[np.cumsum(parts) - 1] = log.counts - (parts - 1) * length
     seen = log.chosen if seen is None else seen
-    rounds = rounds_of(log, log.offer[run], seen[run], log.chosen[run], counts, log.session[run])
+    rounds = rounds_of(
+        log.features, log.offsets, log.offer[run], seen[run], log.chosen[run], counts, log.session[run]
+    )
     return Track(rounds, space_of(log))
 
 
-def rounds_of(log: Decisions, *entries: Ints) -> Rounds:
+def rounds_of(features: Floats, offsets: Ints, *entries: Ints) -> Rounds:
     """Always with arrays of one type, so that the kernel is compiled once."""
-    arrays = [np.ascontiguousarray(part).view() for part in (log.features, log.offsets, *entries)]
+    arrays = [np.ascontiguousarray(part).view() for part in (features, offsets, *entries)]
     for array in arrays:
         array.flags.writeable = False
     return Rounds(*arrays)

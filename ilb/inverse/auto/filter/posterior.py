@@ -20,8 +20,6 @@ from ilb.numerics.arrays import Floats, Ints
 
 # θ is recorded at this many rounds, evenly spaced on a logarithmic scale.
 MARKS = 24
-# A quick test works out every candidate's chance for only this many choices, as that is costly.
-FAIR_CHOICES = 120
 # The setting that an exploration scale states, for each learner that has one, and what it means.
 EXPLORATION = {
     Kind.LINEAR_INDEX: ("bonus", "the factor α on the confidence width"),
@@ -40,13 +38,15 @@ class Posterior:
     fit: Fitted
     rivals: Sequence[Fitted] = ()
     fixed: bool = False
-    # The gain of a learner over a standing preference.
-    learning: float | None = None
+    # Whether it was seen to learn, if that was tested.
+    learning: bool | None = None
     # The plain index learner, if the search tried one on this part of a log of fixed arms.
     index: Fitted | None = None
     # Whether it serves a quick test, and whether `whole` leaves out most of the log's rounds or rivals.
     quick: bool = False
     subsampled: bool = False
+    # On fixed arms, `part` with the further columns of `curvature.products`.
+    curved: Track | None = None
 
     @cached_property
     def marks(self) -> Ints:
@@ -64,16 +64,11 @@ class Posterior:
     @cached_property
     def fair(self) -> Pass:
         """A pass in which each offer's chances add up to 1."""
-        track = self.judged.first(FAIR_CHOICES) if self.quick else self.judged
-        return track.filter(self.fit.model, chances=len(track.choices))
+        return self.judged.filter(self.fit.model, chances=len(self.judged.choices))
 
-    @cached_property
+    @property
     def log_chance(self) -> float:
-        """Of all the judged choices. Those that `fair` left out are taken to be off as much as the rest."""
-        if not self.quick:
-            return self.fair.total
-        excess = self.found.log_chances[: len(self.fair.log_chances)].sum() - self.fair.total
-        return self.found.total - max(float(excess), 0.0) * max(len(self.whole.choices) / FAIR_CHOICES, 1)
+        return self.fair.total
 
     @cached_property
     def popularity(self) -> float:
@@ -122,10 +117,15 @@ class Posterior:
 
     @cached_property
     def figures(self) -> dict[str, float]:
-        count = len(self.judged.choices)
-        uniform = -float(np.log(self.judged.sizes[self.judged.choices]).mean())
-        figures = baselines.figures(uniform, self.log_chance / count)
-        return figures | {"log_chance_popularity": self.popularity / count}
+        track, weights = self.judged, self.judged.weights
+        count, sizes, unread = len(track.choices), track.sizes[track.choices], 0.0
+        if weights is not None:
+            # Each rival that was drawn at random stands for the arms that were left out.
+            weights = weights[track.rows].reshape(count, -1)
+            sizes = weights.sum(axis=1)
+            unread = float(np.log(np.sum(self.fair.chances.reshape(count, -1) * weights, axis=1)).sum())
+        figures = baselines.figures(-float(np.log(sizes).mean()), (self.log_chance - unread) / count)
+        return figures | {"log_chance_popularity": (self.popularity - unread) / count}
 
     def beliefs(self) -> Beliefs | None:
         """How the learner's own estimate moved, if there is one learner."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ilb.errors import NotApplicable
-from ilb.inverse.auto.fit import SCHEDULE, Fit, Kind, Uninformative, default_noise
+from ilb.inverse.auto.fit import DROPPED, Fit, Kind, Uninformative, default_noise
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.maximum import soft_maximum
 from ilb.inverse.auto.specialists.phases import Phase, Schedule, read_phases
@@ -65,13 +65,16 @@ def fit_elimination(frame: Frame, knowledge: Knowledge, shuffled: bool) -> Fit:
             Kind.PHASED,
         )
     unit, error = _unit(frame, cuts[-1].phase, knowledge)
+    excess = max(phase.excess for phase in schedule.complete)
+    found = f"{len(schedule.complete)} growing phases are each within {excess:.1%} of an optimal design."
+    balanced = Check("schedule", True, found)
 
     def fit_at(noise: float | None) -> Fit:
         fit = _brackets(frame, cuts) if frame.independent else _with_ridge(frame, cuts, noise)
-        fit = replace(fit, diagnostics={"phases": len(schedule.complete)}, checks=(SCHEDULE,))
+        fit = replace(fit, diagnostics={"phases": len(schedule.complete)}, checks=(balanced, DROPPED))
         if not frame.independent and np.count_nonzero(cuts[0].kept) < frame.rank:
             # Every dropped arm is only "far behind", so the distances would come from the prior.
-            return replace(fit, caveat=FEW_SURVIVORS, checks=(SCHEDULE, SURVIVORS))
+            return replace(fit, caveat=FEW_SURVIVORS, checks=(*fit.checks, SURVIVORS))
         return replace(fit, unit=unit, unit_error=error, unit_meaning=MEANING)
 
     return replace(fit_at(None), refit=fit_at)

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 from numba import njit
+from scipy.special import chdtrc
 
+from ilb.inverse.auto.curvature import curved
 from ilb.inverse.auto.fit import Fit, Kind
 from ilb.inverse.auto.frame import Frame
+from ilb.inverse.auto.thresholds import MIN_EFFECT, RESIDUAL_LEVEL
 from ilb.numerics.arrays import Floats, Ints
 
 
@@ -40,7 +43,11 @@ def regress(
     excess = max(misfit / max(len(gaps) - frame.rank - 1, 1) - 1, 0.0)
     covariance = solver * (variances[seen] + excess * total) @ solver.T
     explained = 1 - misfit / max(weights @ gaps**2, 1e-300)
-    return Fit(learner, scores, covariance, explained, noise, solver * per_noise[seen] @ solver.T)
+    fit = Fit(learner, scores, covariance, explained, noise, solver * per_noise[seen] @ solver.T)
+    if (freedom := len(gaps) - frame.rank - 1) < 1:
+        return fit
+    large = misfit - freedom > MIN_EFFECT**2 * (weights @ gaps**2)
+    return replace(fit, checks=(curved(large and chdtrc(freedom, misfit) < RESIDUAL_LEVEL),))
 
 
 def last_choices(frame: Frame, rate: float) -> Floats:

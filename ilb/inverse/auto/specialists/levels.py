@@ -7,16 +7,19 @@ import numpy as np
 from numba import njit
 
 from ilb.errors import NotApplicable
-from ilb.inverse.auto.fit import SCHEDULE, Fit, Kind
+from ilb.inverse.auto.fit import Fit, Kind
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.sequence import background_rate, opening_sweep
 from ilb.inverse.auto.specialists.gaps import from_gaps, last_choices
 from ilb.inverse.auto.specialists.widths import MEANINGS, WIDTHS
+from ilb.inverse.auto.thresholds import TREND, TREND_ERRORS
 from ilb.inverse.knowledge import Knowledge
+from ilb.inverse.types import Check
 from ilb.numerics.arrays import Floats, Ints
 
 # The log-likelihood per step by which another width must beat UCB1's.
 UCB1_PREFERENCE = 0.15
+LEVEL = Check("schedule", True, "The gap that each arm's pulls imply stays level, as under an index.")
 
 
 def fit_ucb(frame: Frame, knowledge: Knowledge) -> Fit:
@@ -55,7 +58,7 @@ def fit_ucb(frame: Frame, knowledge: Knowledge) -> Fit:
     fit = _shrunk(fit) if frame.independent else fit
     return replace(
         fit,
-        checks=(SCHEDULE,),
+        checks=(LEVEL, *fit.checks),
         unit=1.0,
         unit_meaning=MEANINGS[name],
         unit_error=0.03 if name == "linucb" else 0.001,
@@ -84,7 +87,7 @@ def _width(frame: Frame, knowledge: Knowledge, last: Floats) -> tuple[str, float
     settled = steps[:, 1] >= 12
     steps = steps[settled] if settled.sum() >= 8 else steps
     if len(steps) < 3:
-        return "ucb1", 0.5, 0.5
+        raise NotApplicable("too few arms came round again to test an index")
     (t0, n0, l0), (t1, n1, l1) = steps[:, :3].T, steps[:, 3:].T
     spread = np.sqrt(1 / n0 - 1 / n1 + 1 / l0 - 1 / l1)
     found = []
@@ -102,8 +105,11 @@ def _width(frame: Frame, knowledge: Knowledge, last: Floats) -> tuple[str, float
         if knowledge.noise and knowledge.exploration_scale:
             cost += (math.log(noise * knowledge.exploration_scale / knowledge.noise) / 0.15) ** 2 / 2
         explained = 1 - noise**2 / np.mean(late**2)
-        found.append((cost, name, noise, float(explained)))
-    return min(found)[1:]
+        found.append((cost, abs(drift.mean()) / noise, name, noise, float(explained)))
+    _, trend, name, noise, explained = min(found)
+    if trend > TREND and trend**2 * (len(steps) - 1) > TREND_ERRORS**2 * (1 - trend**2):
+        raise NotApplicable("the pulls of the arms do not grow as under an index")
+    return name, noise, explained
 
 
 @njit(cache=True, nogil=True)

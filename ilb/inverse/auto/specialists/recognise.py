@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ilb.errors import NotApplicable
-from ilb.inverse.auto import thresholds
+from ilb.inverse.auto import arrow, thresholds
 from ilb.inverse.auto.fit import Fit, Kind, Uninformative, unidentifiable
 from ilb.inverse.auto.frame import Frame, frame_of
 from ilb.inverse.auto.scale import conclude
@@ -121,7 +121,8 @@ def estimate(
     try:
         screen(log)
         frame = frame_of(log)
+        fit = arrow.marked(frame, recognise(frame, knowledge, specialists))
         # Only `auto` reports checks, so that `ilb estimate` runs all of them after any other method.
-        return conclude(frame, replace(recognise(frame, knowledge, specialists), checks=()), knowledge)
+        return replace(conclude(frame, fit, knowledge), checks=())
     except Uninformative as error:
-        return unidentifiable(str(error), error.learner)
+        return unidentifiable(str(error))

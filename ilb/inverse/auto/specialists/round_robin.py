@@ -4,14 +4,17 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtr
 
 from ilb.errors import NotApplicable
-from ilb.inverse.auto.fit import SCHEDULE, Fit, Kind, Uninformative, default_noise
+from ilb.inverse.auto.fit import DROPPED, Fit, Kind, Uninformative, default_noise
 from ilb.inverse.auto.frame import Frame
-from ilb.inverse.auto.sequence import background_rate
+from ilb.inverse.auto.sequence import background_rate, geometric_edges, window_counts
 from ilb.inverse.auto.specialists.gaps import from_gaps, last_choices
 from ilb.inverse.auto.specialists.widths import MEANINGS, WIDTHS
+from ilb.inverse.auto.thresholds import TURNS_LEVEL
 from ilb.inverse.knowledge import Knowledge
+from ilb.inverse.types import Check
 from ilb.numerics.arrays import Bools, Floats
 
 
@@ -22,6 +25,7 @@ def fit_round_robin(frame: Frame, knowledge: Knowledge) -> Fit:
     if turns is None:
         raise NotApplicable("the arms do not take turns")
     pulls, due, error, alive = turns
+    schedule = _equal_counts(frame, due)
     if alive.all():
         raise Uninformative(
             "The log is too short: the arms take turns, and none has been dropped yet.", learner
@@ -45,12 +49,24 @@ def fit_round_robin(frame: Frame, knowledge: Knowledge) -> Fit:
     fit = from_gaps(frame, learner, gaps, variances, 2 * (gaps > 0) / pulls, None, 1.0)
     return replace(
         fit,
-        checks=(SCHEDULE,),
+        checks=(*fit.checks, schedule, DROPPED),
         unit=1.0,
         unit_meaning=MEANINGS["ucb1"],
         unit_error=0.001,
         best_score=0.0 if frame.independent else None,
     )
+
+
+def _equal_counts(frame: Frame, due: Floats) -> Check:
+    """In any stretch, arms that take turns are pulled far more evenly than arms that are drawn at random."""
+    edges = geometric_edges(int(np.sort(due)[-2].clip(max=frame.log.rounds)), 2.0, frame.size)
+    table = window_counts(frame, edges) / np.median(frame.log.counts[: frame.size])
+    active = [counts[due >= stop] for stop, counts in zip(edges[1:], table, strict=True)]
+    statistic = sum(len(counts) * counts.var() / counts.mean() for counts in active if counts.any())
+    freedom = sum(len(counts) - 1 for counts in active)
+    if chdtr(freedom, statistic) > TURNS_LEVEL:
+        raise NotApplicable("the arms do not take turns")
+    return Check("schedule", True, "The active arms are pulled more evenly than chance would pull them.")
 
 
 def _turns(frame: Frame, rate: float) -> tuple[Floats, Floats, Floats, Bools] | None:

@@ -88,7 +88,8 @@ def _read(frame: Frame, initial: Floats, prior: Floats, uniform: float) -> list[
         gradient, curvature = winning_draws(
             points[rivals], at, winners, counts[rivals][winners], uniform / frame.size
         )
-        gradient, curvature = gradient * weight, curvature * weight
+        values, vectors = np.linalg.eigh(curvature)
+        gradient, curvature = gradient * weight, vectors * np.maximum(values, 0) @ vectors.T * weight
         precision = unroot.T @ curvature @ unroot
         windows.append(Window(step, reading, precision, precision @ centre + unroot.T @ gradient))
         mean, covariance, _ = _update(mean, covariance, windows[-1])

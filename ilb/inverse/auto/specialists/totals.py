@@ -8,7 +8,7 @@ from ilb.errors import NotApplicable
 from ilb.inverse.auto.fit import Fit, Kind, Uninformative
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.specialists.gaps import from_gaps, regress
-from ilb.inverse.auto.specialists.widths import MEANINGS, WIDTHS
+from ilb.inverse.auto.specialists.widths import WIDTHS
 from ilb.inverse.knowledge import Knowledge
 
 
@@ -28,7 +28,6 @@ def fit_totals(frame: Frame, knowledge: Knowledge) -> Fit:
         widths = WIDTHS["ucb1"](rounds, frame.log.d) / np.sqrt(totals)
         gaps = widths - widths.min()
         fit = from_gaps(frame, learner, gaps, (0.15 * gaps) ** 2, 1 / totals, None, 1.0)
-        fit = replace(fit, unit=1.0, unit_meaning=MEANINGS["ucb1"], unit_error=0.1)
     else:
         inverse = np.linalg.inv(frame.gram(totals))
         widths = np.sqrt(np.einsum("ij,ij->i", frame.points @ inverse, frame.points))
@@ -37,4 +36,6 @@ def fit_totals(frame: Frame, knowledge: Knowledge) -> Fit:
         # Too few arms were pulled for the regression, so point at the mean pull.
         if not fit.scores.any() or (frame.points @ fit.scores)[frame.leader] < 0:
             fit = replace(fit, scores=totals @ frame.points - totals.sum() * frame.points.mean(axis=0))
-    return replace(fit, caveat="totals per arm do not show how the learner explored")
+    return replace(
+        fit, ignores_features=False, checks=(), caveat="totals per arm do not show how the learner explored"
+    )

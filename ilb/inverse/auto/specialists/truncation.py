@@ -141,9 +141,12 @@ def winning_draws(
             sweep(centre, covariance, rows[:used], zeros[:used], zeros[:used], 0.0, sites[:used])
         sweep(centre, covariance, rows[:used], zeros[:used], zeros[:used], 0.0, sites[:used])
         mass = math.exp(max(log_mass, -200.0))
-        weight = counts[w] * mass / (mass + stray)
+        meant = mass / (mass + stray)
+        weight = counts[w] * meant
         for j in range(size):
             gradient[j] += weight * (centre[j] - mean[j])
             for k in range(size):
-                curvature[j, k] += weight * ((j == k) - covariance[j, k])
+                # Not knowing whether the pick was meant takes information away (Louis's identity).
+                lost = (1 - meant) * (centre[j] - mean[j]) * (centre[k] - mean[k])
+                curvature[j, k] += weight * ((j == k) - covariance[j, k] - lost)
     return gradient, curvature
