@@ -11,6 +11,7 @@ from ilb.explain import directions
 from ilb.explain.items import Items, differ, item_of_rows, items_of
 from ilb.explain.result import Explanation
 from ilb.explain.scoring import Scorer
+from ilb.explain.wording import STANDING
 from ilb.inverse.outcomes import distances, pursuit
 from ilb.inverse.types import Estimate
 from ilb.io.logs import Log
@@ -84,11 +85,12 @@ def explain(
         rounds = pd.Index(answer.beliefs.rounds, name="round")
         beliefs = pd.DataFrame(answer.beliefs.directions, rounds, log.features)
     outcomes = distances(decisions, answer, log.outcomes) if log.outcomes else []
+    learns = any(check.name == "learning" and check.passed for check in answer.checks)
     return Explanation(
         method=method,
         verdict=answer.verdict,
         reason=answer.reason,
-        learner=answer.learner,
+        learner=answer.learner if learns or answer.learner == STANDING else "",
         theta=answer.theta,
         coefficients=pd.DataFrame(coefficients),
         arms=pd.DataFrame(arms if items.offered is None else arms | {"offered": items.offered}),

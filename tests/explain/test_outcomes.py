@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import ilb
+from ilb.inverse.types import Check
 
 RNG = np.random.default_rng(0)
 ROUNDS = 1500
@@ -61,3 +62,9 @@ def test_bad_outcomes_are_refused():
         ask("sales")
     with pytest.raises(ilb.InputError, match="not counts of pulls"):
         ask("y", pd.DataFrame({"arm": list("aba"), "count": [3, 4, 5], "y": [1, 2, 3]}))
+
+
+@pytest.mark.parametrize(("checks", "shown"), [((), ""), ((False,), ""), ((True,), "UCB")])
+def test_a_learner_is_named_only_if_learning_was_shown(checks, shown):
+    answer = ilb.Estimate([1, 0], learner="UCB", checks=tuple(Check("learning", ok, "") for ok in checks))
+    assert ilb.estimate(list("aab"), method=lambda *_: answer, checks=False).learner == shown
