@@ -47,7 +47,7 @@ def headline(result: Findings) -> str:
         return "The log does not reveal what the learner was maximising."
     if result.learner == STANDING or (result.failed and not failed):
         caveat = " It fails other checks too, so take θ as an average." * bool(failed)
-        return f"The log shows a standing preference: what was favoured, but no learning.{caveat}"
+        return f"The log shows a standing preference, but not that anything learned.{caveat}"
     if failed - _UNTESTED:
         return "Do not rely on this answer: the log fails the checks."
     if failed:
@@ -74,14 +74,14 @@ def summary(result: Findings) -> list[tuple[str, str]]:
     """What is known, what is not, and the one thing to try next."""
     sound = result.verdict != "not_identifiable" and all(c.name == "learning" for c in result.failed)
     order = "how the arms rank" if result.ranked else "which features count, and which way"
-    order += " over the whole log" * (result.change is not None)
+    order = order if result.change is None else "a θ for the whole log"
     learns = sound and result.learner not in ("", STANDING)
     facts = [
         (order, sound),
         ("the size of the rewards", sound and result.verdict == "ok"),
         ("the kind of learner" if learns else "whether anything learned", learns),
-        *[("θ's direction before and after the change", True)] * (result.change is not None),
-        *[("θ in the directions that were never tried", False)] * bool(result.unspanned),
+        *[("the direction of θ before and after the change", True)] * (result.change is not None),
+        *[("the part of θ in directions that were never tried", False)] * bool(result.unspanned),
     ]
     known = [fact for fact, holds in facts if holds] or ["only what was chosen, and when"]
     unknown = [fact for fact, holds in facts if not holds]

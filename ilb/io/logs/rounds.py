@@ -71,7 +71,7 @@ def note_missed(choice: Column, missed: Mask) -> None:
         cells = listed(
             f"{quoted(choice.cells[int(n)].as_py() or '')} in {choice.table.line(n)}" for n in rows[:_NAMED]
         )
-        more = ", ..." * (len(rows) > _NAMED)
+        more = ", and others" * (len(rows) > _NAMED)
         choice.table.notes.append(
             f"Skipped {len(rows):,} missed trial(s), with no choice in {choice.label}: {cells}{more}."
         )
@@ -134,7 +134,7 @@ def keep_sound(roles: Roles, rounds: LongRounds) -> LongRounds:
         table.fail(f"no row is marked as chosen in {column.label}")
     if len(rows := starts_of(groups)[counts == 0]):
         places = listed(f"{round_name(roles, row)} ({table.line(row)})" for row in rows[:_NAMED])
-        more = ", ..." * (len(rows) > _NAMED)
+        more = ", and others" * (len(rows) > _NAMED)
         table.notes.append(f"Left out {len(rows):,} missed round(s), with no choice: {places}{more}.")
     if not (keep := keep & (counts > 0)[groups]).all():
         table.select(keep)
