@@ -126,7 +126,7 @@ def test_hydras_flags_print_and_run_nothing(own, capsys):
         return capsys.readouterr().out
 
     job = yaml.safe_load(
-        printed("--cfg", "job", "--config-name", "mine", "methods=glob([shr*,guha*],exclude=*all)")
+        printed("--cfg", "job", "--config-name", "mine", "methods=glob([shr*,guha*],exclude=*_*)")
     )
     assert (job["trials"], job["methods"], job["method"]["shrunk"]) == (7, ["guha", "shrunk"], {"c": 1.0})
     assert (
