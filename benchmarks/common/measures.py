@@ -66,6 +66,12 @@ def ratio(result: Result, method: str, other: str) -> Interval | None:
     return bootstrap(result.ratios(method, other))
 
 
+def ratio_of_means(result: Result, method: str, other: str) -> Interval | None:
+    """Over the trials in which both have a value."""
+    both = paired([values(result, name) for name in (method, other)])
+    return bootstrap(both, lambda draws, axis: np.divide(*draws.mean(axis).T))
+
+
 def share_of(found: Iterable[bool]) -> Interval | None:
     flags = list(found)
     return binomial(sum(flags), len(flags))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from benchmarks.common.findings import Table
-from benchmarks.common.measures import Key, median, rows, values
+from benchmarks.common.measures import Key, mean, median, rows, values
 from ilb.bench.store.results import Result
 from ilb.bench.store.statistics import Interval
 
@@ -15,6 +15,9 @@ LEARNERS = {
     "epsilon_greedy": "ε-greedy",
     "kernel_ucb": "kernel UCB",
     "kernel_thompson": "kernel Thompson",
+    "sgd_greedy": "ε-greedy by SGD",
+    "adagrad_softmax": "softmax by Adagrad",
+    "reinforce": "REINFORCE",
     "ucb": "UCB",
     "successive_elimination": "successive elimination",
     "rage": "Contextual RAGE",
@@ -44,9 +47,14 @@ def span(figures: Iterable[Interval | None]) -> str:
 def cell(result: Result, method: str, key: Key | None = None) -> str:
     """The median, and how many trials it rests on: always for an error, and else if some have no value."""
     scored, trials = len(values(result, method, key)), len(rows(result, method))
-    error = str(key or result.task.metric.key).endswith("_error")
+    error = str(key or result.task.metric.key).endswith(("_error", "_over_bound"))
     counted = trials and (error or 0 < scored < trials)
     return interval(median(result, method, key)) + (f" ({scored} of {trials})" if counted else "")
+
+
+def answered(result: Result, method: str, other: str) -> str:
+    """How many trials a ratio of these two rests on."""
+    return f"({len(result.ratios(method, other))} of {len(rows(result, method))})"
 
 
 def by_method(caption: str, columns: dict[str, Result], key: Key | None = None) -> Table:
@@ -58,9 +66,22 @@ def by_method(caption: str, columns: dict[str, Result], key: Key | None = None) 
     return Table(caption, ["Method", *columns], cells)
 
 
+def with_means(caption: str, columns: dict[str, Result]) -> Table:
+    """`by_method` with each mean under its median, for where a paper reports means."""
+    medians = by_method(caption, columns)
+    cells = []
+    for name, *row in medians.rows:
+        means = (interval(mean(result, name.strip("`"))) for result in columns.values())
+        cells += [[name, "median", *row], ["", "mean", *means]]
+    return Table(caption, ["Method", "", *columns], cells)
+
+
 def learner(result: Result) -> str:
     return LEARNERS.get(result.axes["demonstrator"], result.axes["demonstrator"])
 
 
 def sphere(result: Result) -> str:
-    return f"d = {result.axes['d']}, ℓ{result.axes['instance.p']:g}"
+    return (
+        f"d = {result.axes['d']}, ℓ{result.axes['instance.p']:g}"
+        + ", normalised" * result.axes["instance.normalize"]
+    )

@@ -6,8 +6,8 @@ from typing import Any
 
 from benchmarks.common.claims import Case, Claim, Rule
 from benchmarks.common.findings import Table
-from benchmarks.common.measures import mean, ratio, share
-from benchmarks.common.text import interval
+from benchmarks.common.measures import mean, ratio, ratio_of_means, share
+from benchmarks.common.text import answered, interval
 from ilb import PhasedElimination
 from ilb.bench.store.results import Result
 
@@ -37,7 +37,7 @@ def fallbacks(results: dict[str, Result]) -> Table:
     picks = (mean(result, "guha", key) for result in results.values())
     return Table(
         "`guha` picks d arms by two tests. Where no arm passes both, it falls back to a near-random pick, "
-        "as its authors' code does. `guha_all` uses all the eliminated arms, and is the harder baseline.",
+        "as its authors' code does. `guha_all` and `guha_every` pick no arms, and are harder to beat.",
         ["Share that fell back", *results],
         [["Trials", *map(interval, trials)], ["Picks", *map(interval, picks)]],
     )
@@ -52,12 +52,19 @@ def beats_baseline(
             "inverse",
             source,
             f"{name} (`{method}`) consistently beats the estimator of Guha et al. {place}.",
-            f"median ratio of `{method}`'s final relative error to `guha`'s",
+            f"`{method}`'s final relative error over `guha`'s: the median ratio, and the ratio of the means",
             Rule.BELOW,
             AGAINST_FORWARD,
             [
-                Case(label, ratio(r, method, "guha"), 1, ratio(r, method, "forward"), inside(r))
+                Case(
+                    f"{label}, {kind} {answered(r, method, 'guha')}",
+                    measure(r, method, "guha"),
+                    1,
+                    measure(r, method, "forward"),
+                    inside(r),
+                )
                 for label, r in results.items()
+                for kind, measure in (("median", ratio), ("means", ratio_of_means))
             ],
             condition,
         )

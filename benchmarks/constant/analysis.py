@@ -4,7 +4,7 @@ from benchmarks.common.claims import Case, Claim, Rule
 from benchmarks.common.findings import Findings, Study
 from benchmarks.common.measures import ratio, share, where
 from benchmarks.common.panels import ERROR, over_rounds
-from benchmarks.common.text import sphere
+from benchmarks.common.text import answered, sphere, with_means
 from benchmarks.common.theory import AGAINST_FORWARD, BOUNDED_ARMS, has_bounded_arms
 from ilb.bench.store.results import Result
 from ilb.bench.views.report.plots import Plot
@@ -54,13 +54,15 @@ def analyse(study: Study) -> Findings:
         ),
     ]
     plot = Plot("error", "rounds", ERROR, [over_rounds(sphere(result), result) for result in results])
+    errors = with_means("Final relative error.", {sphere(result): result for result in results})
     headline = "lp_phase / lp_fixed", (shown or others)[-1].figure
-    return Findings(headline, {"Error at the end of each phase.": plot}, claims=claims)
+    return Findings(headline, {"Error at the end of each phase.": plot}, [errors], claims)
 
 
 def _gain(result: Result, fixed: str) -> Case:
     own, control = (ratio(result, "lp_phase", other) for other in (fixed, "forward"))
-    return Case(f"{sphere(result)}, {POINTS[fixed]}", own, 1, control, fixed == "lp_fixed_vertex")
+    name = f"{sphere(result)}, {POINTS[fixed]} {answered(result, 'lp_phase', fixed)}"
+    return Case(name, own, 1, control, fixed == "lp_fixed_vertex")
 
 
 def _infeasible(result: Result) -> Case:

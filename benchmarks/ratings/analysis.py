@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from benchmarks.common.findings import Findings, Study, Table
-from benchmarks.common.headlines import against_strongest
+from benchmarks.common.headlines import against_strongest, with_rewards
 from benchmarks.common.measures import median
 from benchmarks.common.panels import ERROR, over_rounds
-from benchmarks.common.text import by_method
+from benchmarks.common.text import with_means
 from benchmarks.common.theory import beats_baseline, fallbacks
 from ilb.bench.store.results import Result
 from ilb.bench.views.report.plots import Plot
@@ -24,17 +24,23 @@ def analyse(study: Study) -> Findings:
         [name, f"{len(source.users):,}", f"{len(source.arms):,}", f"`{source.sha256[:12]}`"]
         for name, source in sources.items()
     ]
-    errors = [error for result in study.results if (error := median(result, "auto"))]
+    errors = [error for result in sets.values() if (error := median(result, "auto"))]
     return Findings(
-        ("error of auto, worst set", max(errors, default=None)),
+        ("error of auto, worst normalised set", max(errors, default=None)),
         {"Error at the end of each phase.": plot},
         [
             Table("What was factorised.", ["Set", "Users", "Items", "SHA-256 of the file"], sizes),
-            by_method("Final relative error.", sets | raw),
+            with_means("Final relative error.", sets | raw),
             fallbacks(sets | raw),
         ],
         beats_baseline("Figure 2, g and h", "on real ratings", raw | sets, PAPERS_WAY, _as_in_paper),
-        [against_strongest("The same on two small sets of real ratings", sets.values(), "auto")],
+        [
+            against_strongest(what, own.values(), "auto", beside=with_rewards(own.values()))
+            for what, own in (
+                ("The same on two small sets of real ratings, normalised", sets),
+                ("The same ratings, prepared the paper's way", raw),
+            )
+        ],
     )
 
 

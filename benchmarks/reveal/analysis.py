@@ -9,7 +9,7 @@ from benchmarks.common.text import cell, learner
 from ilb.bench.store.results import Result, spell
 from ilb.bench.views.report.plots import Curve, Plot
 
-METHODS = ("auto", "lp_unified", "forward")
+METHODS = ("auto", "lp_unified", "mean_pull", "forward")
 # Learners take the looks of methods that this study does not show.
 LOOKS = (3, 4, 2, 7, 5, 6)
 

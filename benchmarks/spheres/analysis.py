@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from benchmarks.common.course import Course, rates_table
 from benchmarks.common.findings import Findings, Study, Table
-from benchmarks.common.headlines import against_strongest
+from benchmarks.common.headlines import against_strongest, with_rewards
 from benchmarks.common.measures import median
 from benchmarks.common.panels import ERROR, over_rounds
-from benchmarks.common.text import by_method, interval, sphere
+from benchmarks.common.text import interval, sphere, with_means
 from benchmarks.common.theory import (
     BOUNDED_ARMS,
     beats_baseline,
@@ -19,22 +20,37 @@ from ilb.bench.store.statistics import bootstrap
 from ilb.bench.views.report.plots import Plot
 
 # Sampling a posterior costs several times as much as a trial.
-POSTERIOR_TRIALS = 24
+POSTERIOR_TRIALS = 16
+# Earlier phases have often dropped no arm.
+LAST_PHASES = 4
+RATED = ("auto", "guha_every", "lp_phase", "lp_time", "guha", "forward")
 
 
 def analyse(study: Study) -> Findings:
-    cells = {sphere(result): result for result in study.results}
+    results = sorted(study.results, key=lambda result: result.axes["instance.normalize"])
+    cells = {sphere(result): result for result in results}
+    papers = {name: result for name, result in cells.items() if not result.axes["instance.normalize"]}
     plot = Plot("error", "rounds", ERROR, [over_rounds(name, result) for name, result in cells.items()])
-    errors = [error for result in study.results if (error := median(result, "auto"))]
+    errors = [error for result in results if (error := median(result, "auto"))]
+    courses = {name: Course.of_checkpoints(result, LAST_PHASES) for name, result in cells.items()}
+    groups = {
+        "Relative error under Phased Elimination, on the paper's six settings": results[: len(papers)],
+        "The same on the ℓ5 sphere, scaled to the paper's assumptions": results[len(papers) :],
+    }
     return Findings(
         ("error of auto, worst sphere", max(errors, default=None)),
         {"Error at the end of each phase.": plot},
-        [by_method("Final relative error.", cells), fallbacks(cells), _limit(study, cells)],
+        [
+            with_means("Final relative error.", cells),
+            rates_table(f"Rates over the last {LAST_PHASES} phases.", courses, RATED),
+            fallbacks(cells),
+            _limit(study, papers),
+        ],
         beats_baseline("Figure 2, a to f", "on spheres", cells, BOUNDED_ARMS, has_bounded_arms),
         [
-            against_strongest(
-                "Relative error under Phased Elimination, on the paper's six settings", cells.values(), "auto"
-            )
+            against_strongest(what, own, "auto", beside=with_rewards(own))
+            for what, own in groups.items()
+            if own
         ],
     )
 

@@ -6,7 +6,6 @@ hints: [known_reward]
 instance:
   arms: 200
 methods: [auto, auto_no_mu, lp_unified]
-method: { auto: { checks: false } } # the learners are known ones; `learners` and `misfit` try the tests
 grids:
   - demonstrator=phased_elimination instance.intercept=-1,0 demonstrator.free_intercept=false,true
   - demonstrator=linucb T=1e4 instance.intercept=-1,0 demonstrator.free_intercept=false,true

@@ -7,7 +7,6 @@ delta: 1.0e-12 # below 1/T, as Theorems 3 and 6 ask
 lower_bound_runs: 8
 instance:
   arms: 500
-method: { auto: { checks: false } } # the learners are known ones; `learners` and `misfit` try the tests
 grids:
-  - demonstrator=phased_elimination T=1e7 d=4,8,16 methods=[auto,lp_fixed,lp_time,lp_unified,forward]
-  - demonstrator=linucb T=1e5 d=4,8,16 methods=[auto,lp_linucb,lp_unified,forward]
+  - demonstrator=phased_elimination T=1e7 d=4,8,16 methods=[auto,lp_fixed,lp_time,lp_unified,mean_pull,forward]
+  - demonstrator=linucb T=1e5 d=4,8,16 methods=[auto,lp_linucb,lp_unified,mean_pull,forward]

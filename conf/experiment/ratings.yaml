@@ -9,4 +9,4 @@ grids:
   # The paper's own preparation, which is the reading most favourable to its claim
   - >-
     instance.path=ml-latest-small,amazon-music-2014 instance.select=random instance.normalize=false
-    checkpoints=1 methods=[auto,lp_phase,lp_time,guha,guha_all,forward]
+    checkpoints=1

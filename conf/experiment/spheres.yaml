@@ -3,3 +3,5 @@
 trials: 100
 grids:
   - d=8,16 instance.p=1,2,5
+  # The l5 sphere scaled so that the paper's assumptions hold
+  - d=8,16 instance.p=5 instance.normalize=true

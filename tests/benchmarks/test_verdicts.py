@@ -13,6 +13,7 @@ from benchmarks.common.claims import (
     Claim,
     Rule,
 )
+from benchmarks.common.course import Course
 from benchmarks.common.findings import Study
 from benchmarks.common.headlines import against_strongest, strongest
 from benchmarks.common.measures import slope_of
@@ -114,3 +115,10 @@ def test_a_headline_names_the_best_rival_even_where_it_wins_and_counts_refusals(
     assert lost.rival.endswith("for `guha_every` (also sees phases, eliminated); 3 of 3 answered")
     assert against_strongest("", results, "guha_every").ours.endswith("; 3 of 6 answered")
     assert cell(short, "guha_every") == "– (0 of 3)"
+
+
+@pytest.mark.parametrize(("widths", "saturated"), [((1, 0.5, 0.25), False), ((1, 0.1, 0.09), True)])
+def test_an_instance_is_saturated_once_the_width_stops_falling(widths, saturated):
+    rows = [{0: {"diagnostics.width": width, "relative_error": 2.0**-k}} for k, width in enumerate(widths)]
+    course = Course([1, 16, 256], {"forward": rows})
+    assert (course.saturated, course.rate("forward").value) == (saturated, -0.25)

@@ -123,4 +123,6 @@ def test_the_baselines_worked_by_hand():
 
 def test_forward_is_ridge_regression():
     log = Demonstration(np.eye(2), [0, 1], [3, 1])
-    assert METHODS["forward"](log, None, {"rewards": np.array([2.0, 1.0])}).theta == pytest.approx([0.5, 0.5])
+    estimate = METHODS["forward"](log, None, {"rewards": np.array([2.0, 1.0])})
+    assert estimate.theta == pytest.approx([0.5, 0.5])
+    assert estimate.diagnostics["width"] == pytest.approx(np.sqrt(1 / 4 + 1 / 2))

@@ -15,7 +15,7 @@ from ilb.numerics.linalg import gram
 
 @dataclass(frozen=True)
 class Forward:
-    """Ridge regression on the rewards, which no inverse estimator sees.
+    """Ridge regression on the rewards, which no inverse estimator sees. Its `width` is √trace(V⁻¹).
 
     Where they come from a Gaussian process, it is the posterior mean under the true kernel and noise.
     """
@@ -35,4 +35,5 @@ class Forward:
                 scores=posterior_mean(kernel, log.totals, given["rewards"], self.ridge * noise**2)
             )
         matrix = self.ridge * np.eye(log.d) + gram(log.features, log.totals)
-        return Estimate(np.linalg.solve(matrix, given["rewards"] @ log.features))
+        theta = np.linalg.solve(matrix, given["rewards"] @ log.features)
+        return Estimate(theta, diagnostics={"width": float(np.sqrt(np.trace(np.linalg.inv(matrix))))})

@@ -1,0 +1,3 @@
+_target_: benchmarks.parts.stale.Stale
+task: inverse
+default: false
