@@ -13,6 +13,7 @@ from ilb.inverse.auto.filter.model import Model, track_of
     "settings",
     [
         {"bonus": 1.0, "bonus_power": 0.1, "jitter": 0.1},
+        {"decay": 0.5, "lapse": 0.1},
         {"sampling": 0.8, "lapse": 0.1},
         {"jitter": 0.5, "jitter_power": -0.3, "head_start": 30.0},
         {"jitter": 0.2, "forgetting": 0.01, "forgetting_power": -0.5, "drift": 0.01},

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ilb.inverse.auto.filter.model import GRAM_ROWS, Model, Track
-from ilb.inverse.auto.filter.search import FAMILIES, Variant, elaborate, families, improve
+from ilb.inverse.auto.filter.search import FAMILIES, Variant, elaborate, families, improve, or_gradient
 from ilb.inverse.auto.filter.settings import Fitted
 from ilb.inverse.auto.fit import Kind
 from ilb.inverse.auto.thresholds import IDLE, MIN_GAIN, PRIOR_GAIN
@@ -73,7 +73,8 @@ def fit_columns(track: Track, ranked: Ranked, free: Sequence[str]) -> tuple[Rank
             ):
                 ranked = without
                 continue
-        return ranked, full
+        changing = len(track.rounds.offsets) > 2
+        return ranked, or_gradient(track, fit, full) if changing else full
 
 
 def _without(track: Track, fit: Fitted, columns: list[int], free: Sequence[str]) -> Ranked:

@@ -52,6 +52,7 @@ class Learner(NamedTuple):
     noise: float = 0.5  # σ
     forgetting: float = 0.0  # added to W's diagonal each round, which keeps the steps large
     forgetting_power: float = 0.0
+    decay: float = 0.0  # if not 0, the learner takes gradient steps: W is its first value over t^decay
     head_start: float = 0.0  # rounds played before the session's first
     batch: float = 1.0  # rounds between updates; infinite if it never learns
     drift: float = 0.0  # the variance that θ gains each round, as a share of its prior's
@@ -397,6 +398,14 @@ def _choose(
 
 
 @inlined
+def _decay(start: Start, decay: float, played: float, w: Floats) -> None:
+    for a in range(len(w) if decay else 0):
+        shrink = (played + 1) ** -decay
+        for b in range(len(w)):
+            w[a, b] = start.inverse[a, b] * shrink
+
+
+@inlined
 def _forget(start: Start, amount: float, w: Floats) -> None:
     for a in range(len(w)):
         if start.inverse[a, a] > 0:
@@ -461,6 +470,7 @@ def run(rounds: Rounds, learner: Learner, start: Start, record: Record, widest: 
             for k in range(learnt, i + 1):
                 _load(rounds, rounds.offsets[rounds.offer[k]] + rounds.chosen[k], start, taken, 0)
                 _learn(taken, float(rounds.counts[k]), learner.noise, z, s, w, work)
+            _decay(start, learner.decay, played, w)
             _forget(start, waiting * learner.forgetting * math.exp(learner.forgetting_power * age), w)
             learnt, waiting = i + 1, waiting % learner.batch
         _drift(start, pulls * learner.drift, math.isfinite(learner.batch), s)

@@ -67,6 +67,7 @@ def session(offers: Floats, chosen: list[int], learner: Learner, start: Start) -
         bonus, jitter = learner.bonus * age**learner.bonus_power, learner.jitter * age**learner.jitter_power
         state, chance = choose(state, w, x, c, learner._replace(bonus=bonus, jitter=jitter))
         (mean, covariance), w = learn(state, w, x[c], learner.noise)
+        w = start.inverse / (t + 2) ** learner.decay if learner.decay else w
         w = w + learner.forgetting * age**learner.forgetting_power * np.eye(d)
         state = mean, covariance + np.diag(np.pad(learner.drift * start.variances, (0, d)))
         chances.append(chance)

@@ -16,6 +16,8 @@ FIRST_STEPS, FULL_STEPS = 2, 10
 # The batches that people choose.
 BATCHES = (5.0, 10.0, 20.0, 25.0, 32.0, 50.0, 64.0, 100.0, 200.0, 250.0, 500.0, 1000.0)
 FORGETTING = (1e-5, 1e-4, 1e-3, 1e-2)
+# Gradient steps shrink as 1/√t, in the usual schedule and in Adagrad's. The first is about one of these.
+DECAY, STEPS = 0.5, (0.03, 0.3, 3.0)
 
 
 class Family(NamedTuple):
@@ -37,6 +39,7 @@ _COMMON = ("jitter", "lapse", "noise")
 # Rewards with little noise, and clicks.
 _NOISES = (0.7, 3.0)
 _HABITS = ("constant", "head_start", "batch", "forgetting", "bonus", "sampling", "schedules", "spells")
+_MIMICS = ("ridges", "forgetting", "forgetting_power", "head_start")
 
 
 class Variant(NamedTuple):
@@ -95,6 +98,18 @@ def elaborate(track: Track, fit: Fitted) -> Fitted:
         for variant in _variants(name, track, fit):
             fit = improve(track, fit, variant)
     return fit
+
+
+def or_gradient(track: Track, plain: Fitted, full: Fitted) -> Fitted:
+    """`full`, or the same way of choosing in a learner that takes gradient steps, if that predicts better.
+
+    Own ridges, forgetting and a head start can each mimic such steps, but then extrapolate θ wrongly.
+    """
+    ridge = plain.model.ridge / np.exp(np.log(plain.model.ridge[plain.model.used]).mean())
+    learner = full.model.learner._replace(decay=DECAY, forgetting=0.0, head_start=0.0, noise=1.0)
+    free = [name for name in full.free if name not in _MIMICS]
+    found = climb(track, best_of(track, (Model(learner, ridge / step) for step in STEPS)), free, FULL_STEPS)
+    return found if found.log_posterior > full.log_posterior else full
 
 
 def _variants(name: str, track: Track, fit: Fitted) -> Iterator[Variant]:
