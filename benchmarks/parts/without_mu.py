@@ -10,4 +10,4 @@ class AutoWithoutMu:
     """`auto` on the arms and the pulls alone."""
 
     def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
-        return Auto()(log, None, {})
+        return Auto(checks=False)(log, None, {})

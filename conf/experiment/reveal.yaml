@@ -1,6 +1,6 @@
 # @package _global_
 # Regret against what the log reveals, with Contextual RAGE as a learner.
-trials: 20
+trials: 10
 checkpoints: 1
 instance:
   arms: 100
