@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from ilb.inverse.smooth.sample import Sample
-from ilb.numerics.arrays import Floats
+from ilb.numerics.arrays import Floats, Ints
 
 # The prior of ε's log odds: about 1 in 400, and within two standard deviations of 1 in 2.
 RANDOM_MEAN, RANDOM_SD = -6.0, 3.0
@@ -34,9 +34,11 @@ def fit_logit(sample: Sample, columns: Floats, deviations: Floats, start: Floats
         np.append(deviations, RANDOM_SD) ** -2.0,
     )
     taken, arms = (np.arange(len(sample.chosen)), sample.chosen), columns.shape[1]
+    # With a column of zeros in the place of ε.
+    padded = np.pad(columns, ((0, 0), (0, 0), (0, 1)))
 
     def evaluate(point: Floats) -> tuple[float, Floats, Floats, Floats]:
-        deliberate, share = softmax(columns @ point[:-1], axis=1), expit(point[-1])
+        deliberate, share = softmax(padded @ point, axis=1), expit(point[-1])
         mixed = (1 - share) * deliberate + share / arms
         kept = mixed * sample.chances
         kept /= kept.sum(axis=1, keepdims=True)
@@ -46,11 +48,8 @@ def fit_logit(sample: Sample, columns: Floats, deviations: Floats, start: Floats
     state = evaluate(point)
     for _ in range(MAX_STEPS):
         log_posterior, deliberate, mixed, kept = state
-        scores = _scores(columns, expit(point[-1]), deliberate, mixed, kept)
-        gradient = scores[taken].sum(axis=0) - prior * (point - centre)
-        scores *= np.sqrt(kept)[..., None]
-        flat = scores.reshape(-1, len(point))
-        precision = flat.T @ flat + np.diag(prior)
+        gradient, information = _derivatives(padded, taken, expit(point[-1]), deliberate, mixed, kept)
+        gradient, precision = gradient - prior * (point - centre), information + np.diag(prior)
         step = np.linalg.solve(precision, gradient)
         if gradient @ step < TOLERANCE:
             break
@@ -70,11 +69,18 @@ def fit_logit(sample: Sample, columns: Floats, deviations: Floats, start: Floats
     )
 
 
-def _scores(columns: Floats, share: float, deliberate: Floats, mixed: Floats, kept: Floats) -> Floats:
-    """The gradient of the log likelihood, for each round and each arm that it might have chosen."""
-    scores = np.zeros((*mixed.shape, columns.shape[2] + 1))
-    np.subtract(columns, deliberate[:, None] @ columns, out=scores[..., :-1])
-    scores *= ((1 - share) * deliberate / mixed)[..., None]
-    scores[..., -1] = share * (1 - share) * (1 / mixed.shape[1] - deliberate) / mixed
-    scores -= kept[:, None] @ scores
-    return scores
+def _derivatives(
+    padded: Floats, taken: tuple[Ints, Ints], share: float, deliberate: Floats, mixed: Floats, kept: Floats
+) -> tuple[Floats, Floats]:
+    """The log likelihood's gradient and Fisher information.
+
+    With s(a) the gradient of log m(a), a move adds s(chosen) − E s to one, and Cov s to the other, where E
+    and Cov are over the arms by their chances given that the move was kept.
+    """
+    root = np.sqrt(kept)
+    # This is s(a) times the root of its chance.
+    scaled = padded - deliberate[:, None] @ padded
+    scaled *= (root * (1 - share) * deliberate / mixed)[..., None]
+    scaled[..., -1] = root * share * (1 - share) * (1 / mixed.shape[1] - deliberate) / mixed
+    means, flat = (root[:, None] @ scaled)[:, 0], scaled.reshape(-1, padded.shape[2])
+    return np.sum(scaled[taken] / root[taken][:, None] - means, axis=0), flat.T @ flat - means.T @ means
