@@ -125,3 +125,9 @@ def test_a_log_of_a_trillion_rounds_is_read():
 def test_arms_that_it_cannot_use_are_named(arms, said):
     with pytest.raises(ilb.NotApplicable, match=said):
         answer([0, 1, 1], arms)
+
+
+def test_a_dip_in_the_evidence_among_long_length_scales_does_not_end_the_search():
+    settings = trial.Settings(2000, checkpoints=1)
+    world = trial.setup(ilb.SmoothRewards(), ilb.KernelUCB(), settings, TrialSeeds(0, "smooth", 9))
+    assert trial.score(world, ilb.Smooth())[0]["rank_correlation"] > 0.85

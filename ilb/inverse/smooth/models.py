@@ -42,8 +42,9 @@ NEAR_SD = 2.0
 MAX_COUNT = 1e6
 # The share of the kernel's variance that the basis may leave out, and the most functions that it may have.
 LEFT_OUT, MAX_BASIS = 1e-3, 150
-# Shorter length-scales are not tried once the log evidence has fallen this far below the best.
-BEHIND = 8.0
+# Shorter length-scales are not tried once the log evidence has fallen this far below the best. It can dip
+# among the longest, so those with a basis up to this size, which cost little, never end the search.
+BEHIND, SMALL_BASIS = 8.0, 30
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def fit_accounts(log: Decisions, rng: np.random.Generator) -> Accounts:
         if (basis := basis_of(points, length_scale)).shape[1] > MAX_BASIS:
             break
         best = max(best, evidence := accounts.add(sample, steps, basis, length_scale, RIDGES))
-        if evidence < best - BEHIND:
+        if evidence < best - BEHIND and basis.shape[1] > SMALL_BASIS:
             break
     if len(points) <= MAX_BASIS:
         # Rewards need not be smooth. Between unrelated arms, the ridge matters only for the first pulls.
