@@ -17,6 +17,7 @@ vars:
       intercept: *inverse
       samples: &pac { <<: *inverse, task: pac }
       clicks: { <<: *pac, also: benchmarks/clicks/runs.py, more: ilb/experiment }
+      misuse: { <<: *pac, also: benchmarks/misuse/runs.py, more: ilb/experiment }
       regret: *pac
       realisable: *pac
       oracle: *pac

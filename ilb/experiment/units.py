@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ilb.errors import option
 from ilb.experiment.rows import BLANK, Rows, hashes
@@ -52,11 +53,10 @@ def among(keys: Any, name: str, entries: Sequence[Any]) -> Any:
 
 
 def refuse_repeats(column: Column, keys: Any, entries: Sequence[Any], counted: Any = True) -> None:
-    repeats = among(keys, column.key, entries)
-    order = np.flatnonzero(np.broadcast_to(counted, len(keys)))
-    order = order[np.argsort(keys[order], kind="stable")]
-    repeats[order[1:]] |= keys[order[1:]] == keys[order[:-1]]
-    if (repeats := repeats & counted & (keys != BLANK)).any():
+    earlier = [entry.ids[column.key] for entry in entries if column.key in entry.ids]
+    keys = np.where(counted, keys, BLANK)
+    repeats = pd.Index(np.concatenate([*earlier, keys])).duplicated()[-len(keys) :] & (keys != BLANK)
+    if repeats.any():
         column.fail(
             int(repeats.argmax()),
             f"has come before, and rows of one user are not independent. With {option('unit', column.name)}"

@@ -32,6 +32,8 @@ _UNSEEN = 1e-10
 _ROUNDING = 1e-4
 # This share of play goes to the policies' own actions: half of it for the closest rival, and half for all.
 _OWN_ACTIONS = 1 / 3
+# Those actions alone must show, by this many standard errors, that no rival leads by ε and this much noise.
+_ERRORS, _SLACK = 2.0, 1 / 6
 
 
 class LinearAnytime(PacAlgorithm):
@@ -73,7 +75,8 @@ class LinearAnytime(PacAlgorithm):
             if len(rivals):
                 directions = steps[rivals] / margins[rivals, None]
                 best = allocate_linear(geometry.features, geometry.mass, directions, _TOLERANCE).design
-            best = (1 - _OWN_ACTIONS) * best + _OWN_ACTIONS * self._own_actions(theta)
+            share = _OWN_ACTIONS if len(rivals) else 1.0
+            best = (1 - share) * best + share * self._own_actions(theta)
             self.design = (1 - self.exploration) * best + self.exploration / self.shape[1]
         return max((self.growth - 1) * self.samples, _PER_FEATURE * geometry.features.shape[2])
 
@@ -95,9 +98,7 @@ class LinearAnytime(PacAlgorithm):
         self.certified = float(self.leads.max()) * self.problem.width
         if self.certified <= self.problem.epsilon and self._suspects(theta).any():
             self.certified = self.problem.width
-            self._withheld = (
-                "The certificate waits, as a rival's own actions earn more than the features say."
-            )
+            self._withheld = "The certificate waits, until the rivals' own actions bear out the features."
         if not self._is_linear():
             self.certified = self.problem.width
             self._withheld = (
@@ -142,7 +143,7 @@ class LinearAnytime(PacAlgorithm):
         return self.oracle.table[self.candidates], self.oracle.act(self.leader)
 
     def _suspects(self, theta: Floats) -> Bools:
-        """The rivals whose own rewards, without the features, leave them a lead that the fit denies."""
+        """The rivals that may be well ahead, to judge by their own actions and without the features."""
         (actions, own), counts, mass = (
             self._actions(),
             np.maximum(self.counts, 1),
@@ -151,11 +152,10 @@ class LinearAnytime(PacAlgorithm):
         misfits = mass * (self.totals - self.counts * (self.geometry.features @ theta)) / counts
         excess = totals(actions, misfits) - totals(own, misfits)
         errors = np.sqrt(pair_variances(actions, own, mass**2 * self._variance / counts))
+        room = self._steps(theta) @ theta + excess + _ERRORS * errors - self.problem.scaled_epsilon
         # The largest of this many normal errors is about this large. A false alarm only delays.
-        chance = math.sqrt(2 * math.log(len(actions))) * errors + _ROUNDING
-        return (excess > chance) & (
-            self._steps(theta) @ theta + excess + chance > self.problem.scaled_epsilon
-        )
+        misfit = excess > math.sqrt(2 * math.log(len(actions))) * errors + _ROUNDING
+        return room > _SLACK * math.sqrt(self._variance) * ~misfit
 
     def _own_actions(self, theta: Floats) -> Floats:
         """A design that compares the leader with its rivals as if there were no features."""
