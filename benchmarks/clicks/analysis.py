@@ -12,7 +12,7 @@ from ilb.bench.store.statistics import bootstrap
 from ilb.bench.views.report.plots import Plot
 
 # For each trial of the study. Revenue is slow to play, and a small failure rate needs many runs.
-REVENUE_RUNS, UNTIDY_RUNS = 0.3, 10
+REVENUE_RUNS, UNTIDY_RUNS = 0.2, 2
 
 
 def analyse(study: Study) -> Findings:

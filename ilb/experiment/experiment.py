@@ -132,7 +132,8 @@ class Experiment:
     def _draw(self, rows: Rows, declared: Declarations) -> Assignment:
         candidates, ledger = self._candidates, self._ledger
         situations = candidates.situations(rows, declared.strata(rows, needed=True))
-        rng = np.random.default_rng([int(declared.entropy), len(ledger.assignments())])
+        # Without the word, a simulation with the same seed would draw its rewards from these numbers.
+        rng = np.random.default_rng([int(declared.entropy), len(ledger.assignments()), *b"ilb"])
         width, (status, leader) = situations.options.shape[1], self._judged()
         if status.stopped:
             actions = candidates.kind(width).act(leader, situations.contexts)

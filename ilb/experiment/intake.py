@@ -47,7 +47,7 @@ class Intake:
         column = self._reward({name for assignment, *_ in found for name in assignment.columns}, not close)
         if column is not None:
             rewards = self._rewards(column)
-            self._fill([(assignment, *once_each(ids, *where, rewards)) for assignment, *where in found])
+            self._fill([(a, *once_each(ids, lines, places, rewards)) for a, lines, places in found])
         return [assignment for assignment, *_ in found]
 
     def cancel(self) -> None:
@@ -158,7 +158,8 @@ class Intake:
                     " log is a sorted or filtered part, or the column is not the taken action's chance"
                 )
             test = table.as_test(new, isinstance(self.candidates, Named)) if held_out else None
-            self.ledger.entries.append(Log(*test or table.as_log(new), held_out, marks, ids))
+            contexts, design, lines = test or table.as_log(new)
+            self.ledger.entries.append(Log(contexts, design, lines, held_out, marks, ids))
             self.notes += _remarks(held_out, test is not None, table.lacking)
 
 

@@ -16,7 +16,7 @@ DRAWN = 6
 
 
 def render(status: ExperimentStatus, course: Sequence[dict[str, Any]]) -> str:
-    ranked = sorted(status.policies, key=lambda policy: -(policy.value or 0))[:DRAWN]
+    ranked = status.ranked()[:DRAWN]
     names = [policy.policy for policy in ranked]
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -24,8 +24,8 @@ def render(status: ExperimentStatus, course: Sequence[dict[str, Any]]) -> str:
     return environment.from_string(files(__package__).joinpath("report.html.j2").read_text("utf-8")).render(
         status=status,
         legend=[(name, look(k)["color"]) for k, name in enumerate(names)],
-        values=course and _values(course, names),
-        bound=course and _bound(course, status.goal),
+        values=status.samples and _values(course, names),
+        bound=status.samples and _bound(course, status),
         style=files("ilb.display").joinpath("page.css").read_text("utf-8"),
     )
 
@@ -41,14 +41,24 @@ def _values(course: Sequence[dict[str, Any]], names: list[str]) -> str:
     return _drawn(axes, "mean reward")
 
 
-def _bound(course: Sequence[dict[str, Any]], goal: float) -> str:
+def _bound(course: Sequence[dict[str, Any]], status: ExperimentStatus) -> str:
     axes = Figure(figsize=(4.2, 3.0), layout="constrained").subplots()
-    axes.plot([step["samples"] for step in course], [step["epsilon"] for step in course], **look(0))
-    axes.axhline(goal, color="black", linestyle=":", linewidth=1)
+    samples, bounds = ([step[name] for step in course] for name in ("samples", "epsilon"))
+    axes.plot(samples, bounds, label="certified gap", clip_on=False, **look(0))
+    if status.samples_to_go:
+        ahead = status.samples + np.linspace(0, status.samples_to_go, 30)
+        # The gap falls as 1/√n, and meets the goal at the forecast.
+        left = (ahead**-0.5 - ahead[-1] ** -0.5) / (ahead[0] ** -0.5 - ahead[-1] ** -0.5)
+        gaps = status.goal + (status.epsilon - status.goal) * left
+        axes.plot(ahead, gaps, color=look(0)["color"], linestyle="--", label="forecast")
+    axes.axhline(status.goal, color="black", linestyle=":", linewidth=1, label=f"goal, {status.goal:g}")
+    axes.set_ylim(0, 1.15 * max(*bounds, status.goal) or 1)
+    axes.legend(frameon=False)
     return _drawn(axes, "the leader may be behind by")
 
 
 def _drawn(axes: Any, label: str) -> str:
-    axes.set(xlabel="outcomes scored", ylabel=label, xlim=(0, None))
-    axes.locator_params(axis="x", nbins=4)
+    axes.set(xlabel="users scored", ylabel=label, xlim=(0, None))
+    axes.locator_params(axis="x", nbins=4, integer=True)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     return saved(axes.figure, "svg").decode()

@@ -109,15 +109,11 @@ def _from_format_2(content: dict[str, Any], candidates: Named | Rules) -> tuple[
         old.probabilities, old.actions = design, numbers[old.codes, old.actions]
         ledger.entries.append(old)
     # What is left of the sums came from A/B tests.
-    rows, actions = np.nonzero(counts > 0.5)
-    rest = (
-        rows,
-        actions,
-        np.ones(len(rows)),
-        earned[rows, actions] / counts[rows, actions],
-        counts[rows, actions],
+    left = np.nonzero(counts > 0.5)
+    rest: Any = *left, np.ones(len(left[0])), earned[left] / counts[left], counts[left]
+    rows, actions, weights, rewards, times = History._make(
+        map(np.concatenate, zip(sums["history"], rest, strict=True))
     )
-    rows, actions, weights, rewards, times = map(np.concatenate, zip(sums["history"], rest, strict=True))
     if len(rows):
         contexts, numbers = _renumbered(evidence["contexts"], counts.shape[1], listed_)
         taken = (evidence["contexts"][rows] == actions[:, None]).any(axis=1) if listed_ else True

@@ -76,15 +76,17 @@ def _covers(declared: Declarations, ledger: Ledger, entries: list[Entry], eviden
     if not evidence.seen.rounds:
         return ""
     assignments = [entry for entry in entries if isinstance(entry, Assignment)]
-    count, logs = len(assignments), [entry for entry in entries if isinstance(entry, Log) and entry.held_out]
+    count, guides = len(assignments), [log for log in ledger.logs if not log.held_out]
     period = ["the first assignment" if count == 1 else f"the first {count:,} assignments"] * bool(count)
     if count and declared.cycle > 1 and count % declared.cycle == 0:
         period[0] += f" ({_some(count // declared.cycle, 'whole cycle')})"
-    if evidence.seen.history.rounds or any(log.probabilities is not None for log in logs):
+    if evidence.seen.history.rounds or any(
+        log.probabilities is not None for log in ledger.logs if log in entries
+    ):
         period.append("the held-out history")
     if declared.unit_key:
         unit = f"each {quoted(declared.unit)} counted once"
-    elif declared.unit or not all(entry.ids for entry in (*assignments, *logs)):
+    elif declared.unit or not all(entry.ids for entry in entries if entry not in guides):
         unit = f"each row {'declared' if declared.unit else 'taken'} to be a different user"
     else:
         unit = "whose ids never repeat"

@@ -40,9 +40,14 @@ def save_files(page):
 
 
 def test_a_table_becomes_a_certificate(follow):
-    printed = follow("experiments.md", "ilb experiment status trial.ilb --json > status.json")
-    status = json.loads(Path("status.json").read_text())
+    printed = follow(
+        "experiments.md", "for s in trial week; do ilb experiment status $s.ilb --json > $s.json; done"
+    )
+    status = json.loads(Path("trial.json").read_text())
     assert (status["leader"], status["reason"]) == ("by_age", "certified") and status["least_lead"] > 0.05
+    week = json.loads(Path("week.json").read_text())
+    assert (week["leader"], week["reason"], week["samples"]) == ("by_age", "certified", 8000)
+    assert "must wait for the end of the cycle" in printed and "after their assignment was closed" in printed
     assert "Certified: model" in printed and "<svg" in Path("status.html").read_text("utf-8")
 
 

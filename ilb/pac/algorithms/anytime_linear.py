@@ -163,11 +163,8 @@ class LinearAnytime(PacAlgorithm):
         if not (watched := self._suspects(theta)).any():
             values = np.where((actions == own).all(axis=1), -np.inf, self._steps(theta) @ theta)
             watched = values == values.max()
-        designs = [
-            square_root_design(actions, own, weights, ones)
-            for weights in (1.0 * watched, np.ones(len(actions)))
-        ]
-        return (designs[0] + designs[1]) / 2
+        closest = square_root_design(actions, own, watched.astype(float), ones)
+        return (closest + square_root_design(actions, own, np.ones(len(actions)), ones)) / 2
 
     def _is_linear(self) -> bool:
         """Whether the cells' means leave no more residual than sub-Gaussian noise could, at any time."""
