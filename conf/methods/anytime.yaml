@@ -2,4 +2,4 @@ _target_: ilb.pac.algorithms.anytime.Anytime
 _partial_: true
 task: pac
 growth: 1.1 # each batch multiplies the samples by this
-exploration: null # the share of play that is spread evenly; null is 0.01 for listed policies, else 0.05
+exploration: null # the share of play that is spread evenly; null is 0.25

@@ -4,7 +4,7 @@ from typing import Any
 
 from ilb.experiment.candidates import Named, Rules
 from ilb.experiment.evidence import Evidence
-from ilb.experiment.ledger import Assignment, Entry, Ledger, Log
+from ilb.experiment.ledger import Assignment, Entry, Ledger
 from ilb.experiment.settings import Declarations
 from ilb.experiment.status import ExperimentStatus, PolicyValue
 from ilb.io.tables.table import quoted
