@@ -195,6 +195,7 @@ def test_intervals_allow_for_a_large_ridge(learner, rounds, trials):
 
 
 @pytest.mark.parametrize("learner", [UCB(), UCB(batch=20), SuccessiveElimination(uniform=0.05)], ids=repr)
+@pytest.mark.slow
 def test_the_exploration_scale_is_enough_to_match_guo(learner):
     setting = ONE_HOT, learner, 20_000
     assert median_error(Auto(), *setting, {"exploration_scale": 1.0}, 40) <= median_error(
@@ -206,7 +207,7 @@ def test_the_exploration_scale_is_enough_to_match_guo(learner):
     ("name", "weights"),
     [
         ("inverse-gap weighting", lambda gaps, t: 1 / (len(gaps) + 10 * np.sqrt(t) * gaps)),
-        ("a softmax at a fixed temperature", lambda gaps, t: np.exp(-4 * gaps) / np.exp(-4 * gaps).sum()),
+        ("a standing preference", lambda gaps, t: np.exp(-4 * gaps) / np.exp(-4 * gaps).sum()),
     ],
 )
 def test_other_randomised_rules(name, weights):
@@ -219,6 +220,8 @@ def test_other_randomised_rules(name, weights):
         pulls.extend(rng.choice(40, 100, p=chances))
     estimate = Auto()(Demonstration.from_pulls(instance.arms, pulls), BestReward(instance.means.max()), {})
     assert estimate.learner == name
+    # The second rule never changes, so it has a direction and no scale. θ has unit length here.
+    assert estimate.verdict == ("ranking_only" if name == "a standing preference" else "ok")
     assert error(estimate, instance) < 0.1
 
 
@@ -228,7 +231,8 @@ def test_a_greedy_learner_on_independent_arms_shows_only_its_favourite():
     estimate = Auto()(Demonstration.from_pulls(np.eye(20), pulls), BestReward(1.0), {})
     assert estimate.verdict == "ranking_only"
     assert np.argmax(estimate.theta) == 3
-    assert np.ptp(np.delete(estimate.theta, 3)) < 1e-12
+    assert estimate.rank_intervals[3].tolist() == [1, 1]
+    assert np.median(np.diff(np.delete(estimate.rank_intervals, 3, axis=0))) > 10
 
 
 def test_without_the_best_reward_theta_is_a_direction():

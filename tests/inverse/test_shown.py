@@ -113,9 +113,10 @@ def test_curved_rewards_are_not_ok_and_point_to_smooth():
 def test_a_learner_that_ignores_the_features_shows_that_they_are_not_linear():
     rng = np.random.default_rng(0)
     arms = np.column_stack([np.linspace(-1, 1, 12), np.ones(12)])
-    world = ilb.Environment(arms[:, 0] - 0.8 * arms[:, 0] ** 2, 0.1, rng)
+    world = ilb.Environment(arms[:, 0] - 0.45 * arms[:, 0] ** 2, 0.1, rng)
     ilb.UCB().play(arms, world, 50_000, rng)
-    assert ilb.Auto()(world.log(arms), ilb.BestReward(0.31), {}).verdict == "not_identifiable"
+    answer = ilb.Auto(checks=False)(world.log(arms), ilb.BestReward(0.55), {})
+    assert answer.verdict == "not_identifiable" and failed(answer) == ["residuals"]
 
 
 @pytest.mark.slow

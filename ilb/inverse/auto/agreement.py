@@ -54,7 +54,7 @@ def widened(kept: Fit, other: Fit, frame: Frame) -> Fit:
     step, size, ratio = _disagreement(kept, other, frame)
     centred = frame.points - frame.points.mean(axis=0)
     # In these coordinates the arms' scores are uncorrelated, and the scale is left out.
-    own, root = centred @ kept.scores, np.linalg.qr(centred, mode="r")
+    own, root = centred @ kept.scores, np.linalg.qr(centred).R
     turning = np.eye(frame.rank) - np.outer(kept.scores, own @ centred) / (own @ own)
     excess = ratio**2 * other.own_covariance(frame.points) - kept.own_covariance(frame.points)
     values, vectors = np.linalg.eigh(root @ turning @ excess @ turning.T @ root.T)

@@ -24,7 +24,7 @@ def on_fixed_arms(frame: Frame) -> Fit:
         fit, lift = fit_logit(pulls, space), space.to_theta()
         scores, covariance = lift @ fit.mean, lift @ fit.covariance @ lift.T
     # A habit of repeating the last choice with chance ρ leaves (1 − ρ)/(1 + ρ) as many independent choices.
-    repeats = max(1 - (len(frame.pulled) - 1) / (log.rounds * (1 - shares @ shares)), 0.0)
+    repeats = max(1 - (len(frame.pulled) - 1) / (log.rounds * (1 - float(shares @ shares))), 0.0)
     chances = np.exp(frame.points @ scores - np.max(frame.points @ scores))
     explained = 1 + shares @ np.log(chances / chances.sum() + np.finfo(float).tiny) / np.log(len(log.arms))
     covariance = covariance * (1 + repeats) / (1 - repeats)
