@@ -135,7 +135,7 @@ def test_hydras_flags_print_and_run_nothing(own, capsys):
         ]
         == "at5"
     )
-    assert printed("--cfg", "job", "-m", "demonstrator=glob(*ucb)").count("demonstrator: ") == 2
+    assert printed("--cfg", "job", "-m", "demonstrator=glob([linu*,ucb])").count("demonstrator: ") == 2
     assert "phased_elimination" in printed("--info", "defaults") and not Path("results").exists()
 
 
