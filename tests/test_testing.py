@@ -11,7 +11,7 @@ GENERATED = [
     (task, name)
     for task in CATALOG.files("task")
     for name, node in CATALOG.of_task("instance", task).items()
-    if "path" not in node
+    if "path" not in node and name != "recorded"
 ]
 
 
