@@ -3,7 +3,7 @@
 from itertools import cycle
 
 from benchmarks.common.findings import Findings, Study, Table
-from benchmarks.common.measures import along, distinct, median, rows, values, where
+from benchmarks.common.measures import along, distinct, median, rows, share, values, where
 from benchmarks.common.panels import ERROR, panel
 from benchmarks.common.text import cell, learner
 from ilb.bench.store.results import Result, spell
@@ -22,13 +22,14 @@ def analyse(study: Study) -> Findings:
         for m in METHODS
     ]
     longest = [sweep[-1] for sweep in sweeps]
+    [rage] = where(longest, demonstrator="rage")
     cells = [
         [learner(r), spell(r.axes["T"]), cell(r, "forward", "regret"), *(cell(r, m) for m in METHODS)]
         for r in longest
     ]
     caption = "A line is a learner as its log grows, drawn where at least half of the logs got an estimate."
     return Findings(
-        ("error of auto on RAGE", median(where(longest, demonstrator="rage")[0], "auto")),
+        ("share of RAGE's logs that auto answers", share(rage, "auto", lambda row: row["status"] == "ok")),
         {caption: Plot("regret", "regret (median)", ERROR, panels)},
         [Table("The longest logs.", ["Learner", "T", "Regret", *(f"`{m}`" for m in METHODS)], cells)],
     )

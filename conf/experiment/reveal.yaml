@@ -6,4 +6,5 @@ instance:
   arms: 100
 methods: [auto, lp_unified, mean_pull, forward]
 grids:
-  - demonstrator=rage,phased_elimination,linucb,thompson T=1e4,1e5,1e6
+  - demonstrator=phased_elimination,linucb,thompson T=1e4,1e5,1e6
+  - demonstrator=rage T=1e5,1e6 trials=8 # auto takes several seconds over each
