@@ -5,6 +5,7 @@ import numpy as np
 from ilb.errors import NotApplicable
 from ilb.inverse.auto import thresholds, validation
 from ilb.inverse.auto.frame import Frame, frame_of
+from ilb.inverse.auto.screening import screen
 from ilb.inverse.auto.specialists.recognise import recognise
 from ilb.inverse.knowledge import Knowledge
 from ilb.inverse.types import Check
@@ -16,8 +17,9 @@ def test(frame: Frame, hints: Knowledge) -> Check:
     if not frame.ordered:
         return validation.untested("the log shows how often each arm was pulled, but not in what order")
     first, half, most = (log.prefix(log.rounds * quarters // 4) for quarters in (1, 2, 3))
-    early = frame_of(half, frame.scales)
     try:
+        screen(half)
+        early = frame_of(half, frame.scales)
         fit = recognise(early, hints)
     except NotApplicable:
         return validation.untested("no learner explains the first half of the log by itself")
