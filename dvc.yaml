@@ -41,6 +41,7 @@ stages:
       - ilb/numerics
       - ilb/pac
       - ilb/plugins
+      - hydra_plugins
       - benchmarks/parts
       - requirements.lock
     outs:
@@ -75,6 +76,7 @@ stages:
         - ilb/io
         - ilb/numerics
         - ilb/plugins
+        - hydra_plugins
         - ilb/bench/api.py
         - ilb/bench/jobs.py
         - ilb/bench/passwords.py
@@ -113,6 +115,7 @@ stages:
         - ilb/io
         - ilb/numerics
         - ilb/plugins
+        - hydra_plugins
         - requirements.lock
       # Git holds the results, so nothing is cached. With `persist`, a failed run leaves them as they were.
       outs:
@@ -146,6 +149,7 @@ stages:
         - ilb/io
         - ilb/numerics
         - ilb/plugins
+        - hydra_plugins
         - ilb/standard/entrants.py
         - ilb/standard/folder.py
         - ilb/standard/suites.py

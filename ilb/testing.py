@@ -111,8 +111,11 @@ def check_pac_algorithm(algorithm: Callable[[PacProblem], PacAlgorithm], runs: i
     """Among rivals just beyond ε it stops, repeats itself, and errs no more often than δ allows.
 
     It fails only if the failure rate is significantly above δ, so more `runs` make it stricter.
+    One that certifies nothing gets a budget, which should be ample for the same.
     """
     settings = pac.PacSettings(delta=0.1, epsilon=0.1, noise=None, offline=None, budget=10**9)
+    if not pac.declares(getattr(algorithm, "func", algorithm), "certifies"):
+        settings = replace(settings, budget=10**4, score="simple_regret")
     rows = []
     for run in range(runs):
         world = pac.setup(_CloseRivals(), settings, _seeds(run))

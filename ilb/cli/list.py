@@ -71,5 +71,7 @@ def _describe(task: "Task", group: str, name: str, node: dict[str, Any]) -> Iter
         # The class declares what the objects from its class method see.
         yield f"sees: {task.sees(target.__self__ if inspect.ismethod(target) else target)}"
     own = {key: value for key, value in component.settings.items() if not str(value).startswith("${")}
+    # Hydra's own key, by which an instance chooses its demonstrator.
+    own.pop("defaults", None)
     if own:
         yield "settings: " + " ".join(f"{k}={'null' if v is None else spell(v)}" for k, v in own.items())

@@ -109,6 +109,11 @@ def estimate(
                 notes.append(f"All sessions were given one θ; {advice}.")
     if best is not None and answer.verdict == "ranking_only" and not is_one_offer(log.decisions):
         notes.append("The offers change, so a best reward does not set the scale.")
+    refused = answer.theta is None and any(c.name == "signal" and not c.passed for c in answer.checks)
+    if refused and name != "smooth" and is_one_offer(log.decisions) and not log.independent:
+        notes.append(
+            f"Rewards that peak among the arms have no slope; {option('method', 'smooth')} reads those."
+        )
 
     told = {"best_reward": best.mu, "kappa": best.kappa, **hints} if best else hints
     if known and "known_reward" in hints:

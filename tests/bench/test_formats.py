@@ -18,6 +18,9 @@ def test_a_released_folder_opens_whole(fixture, shell, mlflow_runs):
     assert "damaged" not in shell("report old").stderr
     then, now = pd.read_csv(fixture / "trials.csv"), pd.read_csv(shell.folder / "old/trials.csv")
     assert set(then.task) == {"inverse", "pac"}
+    if "score" in then:
+        # The PAC task had only this score, and left the column empty.
+        then.loc[then.task == "pac", "score"] = "samples"
     pd.testing.assert_frame_equal(now[then.columns], then)
     assert len(mlflow_runs(shell.folder / "old")[1]) == then.groupby(["task", "method"]).ngroups
 

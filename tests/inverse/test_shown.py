@@ -107,7 +107,7 @@ def test_curved_rewards_are_not_ok_and_point_to_smooth():
     world = ilb.Environment(means, 0.3, rng)
     ilb.Thompson().play(np.column_stack([arms, arms**2, np.ones(30)]), world, 1000, rng)
     answer = ilb.estimate(world.log(arms), best_reward=means.max())
-    assert answer.verdict != "ok" and any("smooth" in c.message for c in answer.checks if not c.passed)
+    assert answer.verdict != "ok" and "method='smooth'" in str(answer)
 
 
 def test_a_learner_that_ignores_the_features_shows_that_they_are_not_linear():
