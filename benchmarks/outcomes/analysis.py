@@ -10,7 +10,9 @@ from joblib import Parallel, delayed
 import ilb
 from benchmarks.common.findings import Findings, Study, Table, on_one_thread
 from benchmarks.common.measures import rows, share_of
+from benchmarks.common.panels import panel, series
 from benchmarks.common.text import interval, number
+from ilb.bench.views.report.plots import Plot
 
 # The rivals' cosine with the pursued outcome, and whether the log has that outcome too.
 CASES = [(0.0, True), (0.9, True), (0.99, True), (0.999, True), (0.5, False), (0.9, False)]
@@ -46,8 +48,18 @@ def analyse(study: Study) -> Findings:
     )
     return Findings(
         ("share of logs that rank the pursued outcome first, at cosine 0.9", right),
+        {"How often the pursued outcome is ranked first.": _plot(pooled)},
         tables=[Table("How often each finding came, over both learners.", header, lines)],
     )
+
+
+def _plot(pooled: dict[Any, list[dict[str, Any]]]) -> Plot:
+    cosines = [cosine for cosine, logged in CASES if logged]
+    panels = []
+    for offers in dict.fromkeys(case[0] for case in pooled):
+        shares = [share_of(log["nearest"] for log in pooled[offers, cosine, True]) for cosine in cosines]
+        panels.append(panel(offers, [series("inverse", "auto", enumerate(shares))], map(str, cosines)))
+    return Plot("nearest", "cosine with the rival outcomes", "share of logs (95% interval)", panels)
 
 
 def _trial(axes: dict[str, Any], trial: int) -> list[dict[str, Any]]:

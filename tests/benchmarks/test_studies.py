@@ -104,7 +104,8 @@ def test_the_pages_show_every_claim_and_their_links_lead_somewhere(smoke, folder
                 target
             )
             if anchor:
-                headings = re.findall(r"^#+ (.*)", text[target or name], re.MULTILINE)
+                linked = text.get(target or name) or (ROOT / "docs" / target).read_text("utf-8")
+                headings = re.findall(r"^#+ (.*)", linked, re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
