@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ilb.experiment.candidates import Named, Rules
-from ilb.experiment.ledger import Assignment, Entry, Log, outcomes_of, widened
+from ilb.experiment.ledger import Assignment, Entry, PastLog, outcomes_of, widened
 from ilb.experiment.settings import Declarations
 from ilb.numerics.arrays import Floats
 from ilb.pac.algorithms.anytime import Anytime
@@ -51,7 +51,7 @@ class Evidence(Anytime):
         assignments = [entry for entry in entries if isinstance(entry, Assignment)]
         outcomes = outcomes_of(assignments, declared.default_reward, declared.unit_key, every_visit)
         for entry in entries:
-            if isinstance(entry, Log):
+            if isinstance(entry, PastLog):
                 self._remember(entry)
             elif (found := next(outcomes)) is not None:
                 self._score(entry.contexts, entry.probabilities, found)
@@ -62,7 +62,7 @@ class Evidence(Anytime):
         self.record(rows, widened(probabilities, self.shape[1]), outcomes)
         self.samples += int(outcomes.counts.sum())
 
-    def _remember(self, log: Log) -> None:
+    def _remember(self, log: PastLog) -> None:
         entries, actions, weights, rewards, counts = log.history
         if log.probabilities is not None:
             # The other history may hold these very rows, so it must not give them their baselines.

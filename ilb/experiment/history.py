@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 
 from ilb.errors import option
 from ilb.experiment.candidates import Situations
-from ilb.experiment.ledger import Log, tallied
+from ilb.experiment.ledger import PastLog, tallied
 from ilb.experiment.rows import Rows, names_of, numbered
 from ilb.experiment.units import among, keys_of, refuse_repeats
 from ilb.io.tables.numbers import numbers
@@ -24,7 +24,7 @@ DESIGNED = 0.05
 MAX_DECIMALS = 12
 
 
-class Logged(NamedTuple):
+class PastRows(NamedTuple):
     """Row i took `names[named[i]]`. In its context that is `actions[i]`: past the last if no policy's."""
 
     situations: Situations
@@ -37,7 +37,7 @@ class Logged(NamedTuple):
     rewards: Floats
 
     @classmethod
-    def of(cls, situations: Situations, action: Column, chance: Column, rewards: Floats) -> "Logged":
+    def of(cls, situations: Situations, action: Column, chance: Column, rewards: Floats) -> "PastRows":
         (texts, codes), names = names_of(action), list(situations.names)
         named = numbered(texts, names, loosely=True)[codes]
         same = situations.options == named[:, None]
@@ -98,11 +98,11 @@ class Logged(NamedTuple):
 
 def fresh(
     rows: Rows,
-    table: Logged,
+    table: PastRows,
     own: Column | None,
     users: dict[str, Column],
     unit: str | None,
-    earlier: list[Log],
+    earlier: list[PastLog],
     held_out: bool,
 ) -> tuple[Bools, list[str], dict[str, Any]]:
     """Which rows count, and the marks and ids by which they will be known. `own` has the rows' own ids."""

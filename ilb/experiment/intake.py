@@ -8,7 +8,7 @@ from ilb.errors import option
 from ilb.experiment import history
 from ilb.experiment.assignment import ID, ids_in, matched, once_each
 from ilb.experiment.candidates import Named, Rules
-from ilb.experiment.ledger import Assignment, Ledger, Log, tallied
+from ilb.experiment.ledger import Assignment, Ledger, PastLog, tallied
 from ilb.experiment.rows import Rows, with_gaps
 from ilb.experiment.settings import Declarations
 from ilb.experiment.units import identify
@@ -137,7 +137,7 @@ class Intake:
         if np.isnan(rewards := self._rewards(column)).any():
             column.fail(int(np.isnan(rewards).argmax()), "is no reward, and history needs one in every row")
         situations = self.candidates.situations(rows, declared.strata(rows, needed=False))
-        table = history.Logged.of(situations, action, chance, rewards)
+        table = history.PastRows.of(situations, action, chance, rewards)
         for a in (a for a in self.ledger.assignments() if len(a.codes) == len(rows) >= history.TELLING_ROWS):
             drawn = tallied(a.codes, a.actions, 0 * rewards)
             if all(map(np.array_equal, drawn, tallied(situations.codes, table.actions, 0 * rewards))):
@@ -159,7 +159,7 @@ class Intake:
                 )
             test = table.as_test(new, isinstance(self.candidates, Named)) if held_out else None
             contexts, design, lines = test or table.as_log(new)
-            self.ledger.entries.append(Log(contexts, design, lines, held_out, marks, ids))
+            self.ledger.entries.append(PastLog(contexts, design, lines, held_out, marks, ids))
             self.notes += _remarks(held_out, test is not None, table.lacking)
 
 

@@ -61,7 +61,7 @@ class Assignment:
 
 
 @dataclass(eq=False)
-class Log:
+class PastLog:
     """History. It has every action's `probabilities` in each context only if it was an A/B test."""
 
     contexts: Any
@@ -73,7 +73,7 @@ class Log:
     ids: dict[str, Any]
 
 
-Entry = Assignment | Log
+Entry = Assignment | PastLog
 
 
 @dataclass(eq=False)
@@ -86,16 +86,16 @@ class Ledger:
         return [e for e in self.entries if isinstance(e, Assignment) and (not stages or e.stage in stages)]
 
     @property
-    def logs(self) -> list[Log]:
-        return [entry for entry in self.entries if isinstance(entry, Log)]
+    def logs(self) -> list[PastLog]:
+        return [entry for entry in self.entries if isinstance(entry, PastLog)]
 
     @property
     def live(self) -> list[Entry]:
-        return [e for e in self.entries if isinstance(e, Log) or e.stage in ("open", "closed")]
+        return [e for e in self.entries if isinstance(e, PastLog) or e.stage in ("open", "closed")]
 
     def whole(self, cycle: int = 1) -> list[Entry]:
         """The entries before the first assignment that lacks outcomes, in whole cycles."""
-        entries = list(takewhile(lambda entry: isinstance(entry, Log) or not entry.missing, self.live))
+        entries = list(takewhile(lambda entry: isinstance(entry, PastLog) or not entry.missing, self.live))
         places = [k for k, entry in enumerate(entries) if isinstance(entry, Assignment)]
         return entries[: places[-extra]] if (extra := len(places) % cycle) else entries
 

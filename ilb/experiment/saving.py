@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ilb.errors import InputError, require
 from ilb.experiment.candidates import Named, Rules, actions_of
-from ilb.experiment.ledger import Assignment, Ledger, Log
+from ilb.experiment.ledger import Assignment, Ledger, PastLog
 from ilb.experiment.rows import Rows
 from ilb.experiment.settings import Declarations
 from ilb.io.tables.table import listed, quoted
@@ -43,7 +43,9 @@ def restored(
         return candidates, *_from_format_2(content, candidates), None
     _check_models(content["probe"], given)
     entries = [
-        Assignment(**entry) if "token" in entry else Log(**entry | {"history": History(*entry["history"])})
+        Assignment(**entry)
+        if "token" in entry
+        else PastLog(**entry | {"history": History(*entry["history"])})
         for entry in content["entries"]
     ]
     return (
@@ -119,7 +121,7 @@ def _from_format_2(content: dict[str, Any], candidates: Named | Rules) -> tuple[
         taken = (evidence["contexts"][rows] == actions[:, None]).any(axis=1) if listed_ else True
         history = History(rows, numbers[rows, actions], weights * taken, low + (high - low) * rewards, times)
         ledger.entries.insert(
-            0, Log(contexts, None, history, False, content["seen"]["files"], {"": content["seen"]["ids"]})
+            0, PastLog(contexts, None, history, False, content["seen"]["files"], {"": content["seen"]["ids"]})
         )
     if sums["certified"] <= declared.epsilon:
         ledger.course[-1]["certified"] = candidates.name(sums["leader"])

@@ -1,4 +1,4 @@
-"""The largest inputs that ilb accepts. docs/log-formats.md and docs/ratings.md list them."""
+"""The largest inputs that ilb accepts. docs/own-log.md and docs/ratings.md list them."""
 
 ROWS = 100_000_000
 COLUMNS = 10_000

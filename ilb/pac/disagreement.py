@@ -11,7 +11,7 @@ from ilb.pac.instance import PacInstance
 
 
 @dataclass(frozen=True)
-class Disagreement:
+class DisagreementCoefficients:
     """The coefficients at ε, and the bounds on ρ of Li et al.'s Corollary 2.16.
 
     `uniform_gap` is the least that leaving the best policy's action costs in any context. Both bounds need
@@ -25,7 +25,7 @@ class Disagreement:
     cost_sensitive_bound: float | None
 
 
-def disagreement(instance: PacInstance, epsilon: float = 0.0) -> Disagreement:
+def disagreement(instance: PacInstance, epsilon: float = 0.0) -> DisagreementCoefficients:
     """sup over radii r ≥ ε of P(some policy within r of the best differs from it) / r.
 
     The radius is the probability of differing for `policy`, and the gap for `cost_sensitive`.
@@ -49,4 +49,4 @@ def disagreement(instance: PacInstance, epsilon: float = 0.0) -> Disagreement:
     if epsilon > 0 and gap is not None and gap > 0:
         policy_bound = 2 * actions * coefficient(distances, epsilon / gap) / (epsilon * gap)
     bound = 2 * actions * cost_sensitive / epsilon if epsilon > 0 else None
-    return Disagreement(coefficient(distances, epsilon), cost_sensitive, gap, policy_bound, bound)
+    return DisagreementCoefficients(coefficient(distances, epsilon), cost_sensitive, gap, policy_bound, bound)

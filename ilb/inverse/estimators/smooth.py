@@ -9,7 +9,7 @@ from scipy.special import chdtrc, softmax
 
 from ilb.errors import NotApplicable
 from ilb.inverse.decisions import Decisions
-from ilb.inverse.smooth.models import Model, fit_accounts, log_evidence
+from ilb.inverse.smooth.models import SmoothFit, fit_accounts, log_evidence
 from ilb.inverse.types import BestReward, Check, Estimate
 from ilb.numerics.arrays import Floats, Ints
 
@@ -76,7 +76,7 @@ def _learning(shown: bool) -> Check:
     return Check("learning", False, "No learning is shown, so the ranking may be one of popularity.")
 
 
-def _rank_intervals(models: list[Model], weights: Floats, rng: np.random.Generator) -> Floats:
+def _rank_intervals(models: list[SmoothFit], weights: Floats, rng: np.random.Generator) -> Floats:
     draws = np.vstack(
         [
             model.mean + rng.standard_normal((count, model.root.shape[1])) @ model.root.T

@@ -48,7 +48,7 @@ BEHIND, SMALL_BASIS = 8.0, 30
 
 
 @dataclass(frozen=True)
-class Model:
+class SmoothFit:
     """The posterior of the rewards under one setting, in units of their prior standard deviation."""
 
     log_evidence: float
@@ -61,8 +61,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Accounts:
-    learner: list[Model] = field(default_factory=list)
-    standing: list[Model] = field(default_factory=list)
+    learner: list[SmoothFit] = field(default_factory=list)
+    standing: list[SmoothFit] = field(default_factory=list)
     blind: list[Laplace] = field(default_factory=list)
 
     def add(
@@ -86,7 +86,7 @@ class Accounts:
         return log_evidence(models)
 
 
-def log_evidence(fits: Sequence[Model | Laplace]) -> float:
+def log_evidence(fits: Sequence[SmoothFit | Laplace]) -> float:
     """That of an account whose settings are equally likely."""
     return float(logsumexp([fit.log_evidence for fit in fits]) - np.log(len(fits)))
 
@@ -173,10 +173,10 @@ def _sharpen(sample: Sample, columns: Floats, steps: Floats) -> Iterator[tuple[f
 
 def _model(
     length_scale: float, basis: Floats, sharpness: float, fit: Laplace, unknown: Floats | float = 0.0
-) -> Model:
+) -> SmoothFit:
     size = basis.shape[1]
     covariance = np.linalg.inv(fit.precision)[:size, :size] / sharpness**2 + unknown
-    return Model(
+    return SmoothFit(
         fit.log_evidence,
         length_scale,
         expit(fit.mode[-1]),
