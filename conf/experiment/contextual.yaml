@@ -2,7 +2,7 @@
 # See benchmarks/contextual/README.md.
 defaults:
   - override /instance: contextual
-trials: 10
+trials: 8
 checkpoints: 1
 d: 6
 T: 2000

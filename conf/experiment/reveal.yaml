@@ -7,4 +7,4 @@ instance:
 methods: [auto, lp_unified, mean_pull, forward]
 grids:
   - demonstrator=phased_elimination,linucb,thompson T=1e4,1e5,1e6
-  - demonstrator=rage T=1e5,1e6 trials=8 # auto takes several seconds over each
+  - demonstrator=rage T=1e5,1e6 trials=4 # auto takes several seconds over each

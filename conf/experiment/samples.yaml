@@ -3,7 +3,7 @@
 defaults:
   - override /task: pac
 
-trials: 12
+trials: 10
 methods: [anytime, uniform, track_and_stop, top_two, coda_anytime, rage_elimination, rage_gaps, coda,
   track_and_stop_folklore, top_two_folklore]
 grids:

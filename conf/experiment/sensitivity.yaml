@@ -1,6 +1,6 @@
 # @package _global_
 # How the error moves with kappa, delta, d, T and noise, one at a time.
-trials: 12
+trials: 10
 checkpoints: 1
 delta: 1.0e-9 # below 1/T, as Theorems 3 and 6 ask
 lower_bound_runs: 2
