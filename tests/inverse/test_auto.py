@@ -424,3 +424,12 @@ def test_open_bandit_logs(shared_data, name, verdict):
         items = [int(row["item_id"]) for row in csv.DictReader(file)]
     log = Demonstration.from_pulls(np.eye(max(items) + 1), items)
     assert Auto()(log, BestReward(0.01), {"exploration_scale": 1.0}).verdict == verdict
+
+
+@pytest.mark.slow
+def test_batches_of_fresh_draws_are_not_taken_for_a_large_ridge():
+    source, confirmed = Sphere(d=8, arms=100), {}
+    for learner in (Thompson(batch=100), Thompson(ridge=100.0)):
+        answers = [Auto()(*play(source, learner, 10_000, seed)[1:3], {}) for seed in range(3)]
+        confirmed[learner.batch] = sum(any(c.name == "agreement" for c in a.checks) for a in answers)
+    assert confirmed[100] >= 2 and confirmed[1] <= 1

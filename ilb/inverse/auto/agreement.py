@@ -42,9 +42,12 @@ def settle(specialist: Fit | None, found: Validated, frame: Frame) -> Fit:
     posterior, own = found.posterior, found.posterior.as_fit(frame)
     if specialist is None:
         return own
-    if posterior.subsampled and posterior.quick:
-        return specialist
-    if posterior.subsampled or confirms(found, specialist, frame):
+    if posterior.subsampled:
+        # Its θ is too vague to compare with, but how far it moved beyond expectation still tells of misfit.
+        excess = thresholds.OTHER_WEIGHT * (posterior.overdispersion - 1)
+        specialist = _with_more(specialist, excess * specialist.own_covariance(frame.points))
+        return specialist if posterior.quick else widened(specialist, own, frame)
+    if confirms(found, specialist, frame):
         return widened(specialist, own, frame)
     return widened(own, specialist, frame)
 
@@ -60,12 +63,13 @@ def widened(kept: Fit, other: Fit, frame: Frame) -> Fit:
     values, vectors = np.linalg.eigh(root @ turning @ excess @ turning.T @ root.T)
     back = turning @ np.linalg.pinv(root, RANK_TOLERANCE) @ vectors
     added = back * np.maximum(values, 0) @ back.T + (1 - 1 / max(size, 1)) * np.outer(step, step)
+    return _with_more(kept, thresholds.OTHER_WEIGHT * added)
 
-    def wider(fit: Fit) -> Fit:
-        refit = fit.refit and (lambda noise: wider(fit.refit(noise)))  # type: ignore[misc]
-        return replace(fit, covariance=fit.covariance + thresholds.OTHER_WEIGHT * added, refit=refit)
 
-    return wider(kept)
+def _with_more(fit: Fit, covariance: Floats) -> Fit:
+    refit = fit.refit
+    again = refit and (lambda noise: _with_more(refit(noise), covariance))
+    return replace(fit, covariance=fit.covariance + covariance, refit=again)
 
 
 def _disagreement(fit: Fit, other: Fit, frame: Frame) -> Disagreement:

@@ -9,7 +9,16 @@ from ilb.inverse.auto.filter.columns import in_units, suspects
 from ilb.inverse.auto.filter.excerpt import RIVALS, excerpt_of
 from ilb.inverse.auto.filter.model import Model, Track, affordable
 from ilb.inverse.auto.filter.posterior import Posterior
-from ilb.inverse.auto.filter.search import FAMILIES, FULL_STEPS, first_fit, refit, standing
+from ilb.inverse.auto.filter.search import (
+    BATCHES,
+    FAMILIES,
+    FULL_STEPS,
+    Variant,
+    first_fit,
+    improve,
+    refit,
+    standing,
+)
 from ilb.inverse.auto.filter.settings import climb
 from ilb.inverse.auto.fit import Kind
 from ilb.inverse.auto.frame import Frame
@@ -40,9 +49,13 @@ def quick_test(frame: Frame, learner: Kind, arrow: bool) -> Validated | None:
     fit = first_fit(track, base, kind, steps=FULL_STEPS)
     priors = [fit.model.with_ridge(slice(-1), LARGE_RIDGE * fit.model.ridge[:-1])]
     priors += [fit.model.with_ridge(columns, np.inf) for columns in suspects(track, fit)]
-    least = fit.log_posterior + slack * thresholds.PRIOR_GAIN
-    if any(climb(track, prior, fit.free, 1).log_posterior > least for prior in priors):
-        return None
+    rival = max(climb(track, prior, fit.free, 1).log_posterior for prior in priors)
+    if rival > fit.log_posterior + slack * thresholds.PRIOR_GAIN:
+        # A learner that draws afresh between its updates is slow to start too, as under a large ridge.
+        batches = [fit.model.but(batch=size) for size in (frame.batch, *BATCHES) if size >= frame.batch]
+        fit = improve(track, fit, Variant(batches))
+        if rival > fit.log_posterior + thresholds.MIN_GAIN:
+            return None
     learning = arrow or learns(track, fit, standing(track, base).log_posterior)
     found = Posterior(log, track, track, kind, fit, (), True, learning, quick=True, subsampled=subsampled)
     return validate(replace(found, curved=_curved(frame, WORK / slack, track)))

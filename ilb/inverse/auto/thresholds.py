@@ -94,9 +94,8 @@ AGREEMENT, INDEX_AGREEMENT = 1.0, 0.25
 SUBSAMPLED_SLACK = 2.0
 # It multiplies the limit on that χ² by this. Measured: up to 11, from the rivals that the sample leaves out.
 SUBSAMPLED_AGREEMENT = 20.0
-# The weight of the fit that does not answer, in the intervals of the one that does. Measured: from 0.25 to
-# 0.5, every kind of learner that `auto` models has a coverage from 0.82 to 0.96.
-OTHER_WEIGHT = 0.4
+# The weight of the fit that does not answer, in the intervals of the one that does: even odds.
+OTHER_WEIGHT = 0.5
 
 # Is there a scale?
 
