@@ -127,3 +127,9 @@ def test_the_limit_on_features_holds_per_session_too():
     table = long_table(rng.normal(size=(60, 3, 41)), rng.integers(3, size=60))
     with pytest.raises(ilb.InputError, match="at most 40 features"):
         ilb.estimate(table.assign(session=table["round"] // 20), session_column="session", per_session=True)
+
+
+@pytest.mark.slow
+def test_peoples_blocks_differ_and_do_not_drift(shared_data):
+    answer = ilb.estimate(shared_data / "choices" / "gershman_data1.csv")
+    assert [check.name for check in answer.checks if not check.passed] == ["sessions"]

@@ -11,7 +11,14 @@ from ilb.inverse.auto.filter.posterior import Posterior
 from ilb.inverse.auto.filter.search import FAMILIES, Variant, families, improve, standing
 from ilb.inverse.auto.filter.settings import Fitted
 from ilb.inverse.auto.fit import Kind
-from ilb.inverse.auto.thresholds import BEHIND_POPULARITY, FAR_BEHIND, INDEX_BEHIND, LEARNING, TEMPER
+from ilb.inverse.auto.thresholds import (
+    BEHIND_POPULARITY,
+    FAR_BEHIND,
+    INDEX_BEHIND,
+    LEARNING,
+    MIN_GAIN,
+    TEMPER,
+)
 from ilb.inverse.decisions import Decisions
 
 # A rival whose weight is below e to minus this is dropped.
@@ -26,15 +33,19 @@ def select(
     log: Decisions, whole: Track, part: Track, bases: Sequence[Model], fixed: bool, logit: float = -math.inf
 ) -> Posterior:
     """`bases` are likely priors, and `logit` is the log evidence of a logit on the `part`."""
-    free = ("between",) if bases[0].learner.between else ()
-    tried = (families(part, base, FAMILIES, *free, "ridge") for base in bases)
-    ranked = max(tried, key=lambda kinds: kinds[0][1].log_posterior)
+    tried = {base: families(part, base, FAMILIES, *_pooling(base), "ridge") for base in bases}
+    base, ranked = max(tried.items(), key=lambda pair: pair[1][0][1].log_posterior)
+    if part.sessions > 1 and not bases[0].learner.between:
+        # A learner's habits can stand in for sessions that differ, so that is asked before them too.
+        apart = families(part, base.but(between=BETWEEN[1]), FAMILIES, "between", "ridge")
+        ranked = apart if apart[0][1].log_posterior > ranked[0][1].log_posterior + MIN_GAIN else ranked
+    free = _pooling(ranked[0][1].model)
     first = Posterior(log, whole, part, *ranked[0], fixed=fixed)
     behind = INDEX_BEHIND if first.kind is Kind.LINEAR_INDEX else FAR_BEHIND
     if fixed and first.log_chance < (1 + behind) * first.popularity - BEHIND_POPULARITY:
         return first
     ranked, fit = fit_columns(part, ranked, free)
-    fit, still = _apart(part, fit), _apart(part, standing(part, bases[0], *free))
+    fit, still = _apart(part, fit), _apart(part, standing(part, bases[0], *_pooling(bases[0])))
     least = fit.log_posterior - OUTWEIGHED * TEMPER
     rivals = [rival for _, rival in ranked if rival is not fit and rival.log_posterior > least]
     index = dict(ranked)[Kind.LINEAR_INDEX] if fixed else None
@@ -46,6 +57,10 @@ def select(
     if wanders or not learns(part, fit, max(still.log_posterior, logit)):
         return replace(found, kind=Kind.STANDING, fit=still, rivals=[], learning=False)
     return replace(found, kind=Kind.SOFTMAX) if found.kind is Kind.GREEDY and not found.greedy else found
+
+
+def _pooling(model: Model) -> tuple[str, ...]:
+    return ("between",) if model.learner.between else ()
 
 
 def learns(track: Track, fit: Fitted, still: float) -> bool:
