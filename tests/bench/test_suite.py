@@ -111,7 +111,8 @@ def test_both_tasks_share_a_folder(swept, shell, mlflow_runs):
 def test_the_library_and_the_help_load_nothing_heavy():
     program = (
         "import sys, ilb, ilb.cli; ilb.cli.main(['--help']); assert 'numpy' not in sys.modules;"
-        "[getattr(ilb, name) for name in set(ilb.__all__) - {'run', 'load_results', 'Results', 'score'}];"
+        "suite = {'run', 'load_results', 'Results', 'score', 'Leaderboard'};"
+        "[getattr(ilb, name) for name in set(ilb.__all__) - suite];"
         "print({'hydra', 'mlflow'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("set()\n")

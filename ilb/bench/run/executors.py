@@ -33,12 +33,16 @@ class LocalPool:
             parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, initializer=self.initializer),
             Parallel(n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch=ahead) as parallel,
         ):
-            with deaf_to_interrupts():
-                results = parallel(map(delayed(work), items))
+            results = None
             try:
+                # A Ctrl-C that came while the workers started is raised as this block ends.
+                with deaf_to_interrupts():
+                    results = parallel(map(delayed(work), items))
                 for result in results:
                     done(result)
             except BaseException as error:
+                if results is None:
+                    raise
                 # After Ctrl-C or a full disk, joblib then ends the trials that still run.
                 results.throw(error)
 
