@@ -78,7 +78,8 @@ def test_auto_names_the_learner_and_answers_as_its_own_estimator(case):
         figures = estimate.diagnostics
         assert all(check.passed for check in estimate.checks) and 0 < figures["explained"] <= 1
         assert figures.get("log_chance", 0) > figures.get("log_chance_uniform", -1)
-        assert np.array_equal(estimate.theta, own()(log, best, HINTS).theta)
+        # Wider intervals weigh the best reward a little differently.
+        assert estimate.theta == pytest.approx(own()(log, best, HINTS).theta, abs=1e-4)
 
 
 @each_learner
@@ -433,3 +434,11 @@ def test_batches_of_fresh_draws_are_not_taken_for_a_large_ridge():
         answers = [Auto()(*play(source, learner, 10_000, seed)[1:3], {}) for seed in range(3)]
         confirmed[learner.batch] = sum(any(c.name == "agreement" for c in a.checks) for a in answers)
     assert confirmed[100] >= 2 and confirmed[1] <= 1
+
+
+def test_the_first_hundred_rounds_of_linucb_are_read_as_linucb():
+    for seed in range(3):
+        instance, log, best, _ = play(Sphere(d=8, arms=4000), LinUCB(), 100, seed)
+        estimate = Auto()(log, best, {})
+        assert (estimate.verdict, estimate.learner) == ("ok", "a linear upper-confidence-bound learner")
+        assert error(estimate, instance) < 0.5

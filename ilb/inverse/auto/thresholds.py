@@ -25,8 +25,8 @@ COMPARABLE = 30.0
 
 # The share of the log that it must explain, by its own measure: more than it leaves.
 LEAST_EXPLAINED = 0.5
-# The same for a linear index. Measured: above 0.73 under LinUCB, and mostly below 0.7 under a UCB that
-# ignores the features.
+# The same for a linear index that foretells no switch. Measured: above 0.85 under LinUCB, and mostly below
+# 0.7 under a UCB that ignores the features.
 INDEX_EXPLAINED = 0.7
 # A z-score, above which a choice depends on the one before, and what is added to it for each repeat of an
 # arm. Measured: a randomised learner whose favourite wanders shows about that much.

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from ilb.inverse.access import HINTS
 from ilb.inverse.auto.specialists.index import fit_index
 from ilb.inverse.auto.specialists.levels import fit_ucb
-from ilb.inverse.auto.specialists.recognise import estimate
+from ilb.inverse.auto.specialists.recognise import estimate, linear_index
 from ilb.inverse.types import BestReward, Demonstration, Estimate
 
 
@@ -18,4 +18,4 @@ class Switches:
     hints: ClassVar = HINTS
 
     def __call__(self, log: Demonstration, best: BestReward | None, given: Mapping[str, Any]) -> Estimate:
-        return estimate((fit_index, fit_ucb), log, best, given)
+        return estimate((linear_index, fit_ucb, fit_index), log, best, given)

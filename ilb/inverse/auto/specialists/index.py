@@ -17,7 +17,7 @@ from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.sequence import background_rate, geometric_edges, swept, window_counts
 from ilb.inverse.auto.specialists.truncation import truncate
 from ilb.inverse.auto.specialists.widths import MEANINGS, WIDTHS
-from ilb.inverse.auto.thresholds import INDEX_EXPLAINED
+from ilb.inverse.auto.thresholds import LEAST_EXPLAINED
 from ilb.inverse.knowledge import Knowledge
 from ilb.numerics.arrays import Bools, Floats, Ints
 from ilb.numerics.leverage import last_runs
@@ -182,7 +182,7 @@ def fit_index(frame: Frame, knowledge: Knowledge) -> Fit:
     switches = SwitchSample(frame, runs)
     track = switches.track(Setting())
     track = _climb(switches, track, "noise", 3.0, STEADY)
-    if track.explained < INDEX_EXPLAINED / 2:
+    if track.explained < LEAST_EXPLAINED / 2:
         raise NotApplicable(MISFIT)
     for factor in (10.0, 2.0):
         track = _climb(switches, track, "ridge", factor)
@@ -196,7 +196,7 @@ def fit_index(frame: Frame, knowledge: Knowledge) -> Fit:
         if track.setting.history:
             track = _climb(switches, track, "history", factor**0.5)
         track = _climb(switches, track, "noise", factor**0.3, STEADY if factor == 10 else SHAKEN)
-    if track.explained < INDEX_EXPLAINED:
+    if track.explained < LEAST_EXPLAINED:
         raise NotApplicable(MISFIT)
 
     def refit(noise: float) -> Fit:

@@ -40,7 +40,7 @@ def linear_index(frame: Frame, hints: Knowledge) -> Fit:
     fit = fit_index(frame, hints)
     uniform = 1 / np.count_nonzero(frame.totals)
     foretold = fit.switch_chance > max(thresholds.FORETOLD, thresholds.FORETOLD_OVER_UNIFORM * uniform)
-    if not (foretold or _dependent(frame)):
+    if not (foretold or (fit.explained >= thresholds.INDEX_EXPLAINED and _dependent(frame))):
         raise NotApplicable("the choices do not follow an index")
     return fit
 
