@@ -17,7 +17,7 @@ from ilb.io.shipped import FOLDER
 
 LOGS, NOISE = 8, 0.5
 # The learner, the number of arms, the candidates in an offer if offers change, and the rounds.
-SETS = {
+SETS: dict[str, tuple[Coba | Mabwiser, int, int | None, int]] = {
     "coba_linucb": (Coba("linucb"), 30, None, 2000),
     "coba_lints": (Coba("lints"), 30, None, 2000),
     "mabwiser_ucb": (Mabwiser("ucb"), 12, None, 2000),
@@ -45,4 +45,5 @@ def record(name: str, trial: int) -> dict[str, Any]:
 if __name__ == "__main__":
     for name in sys.argv[1:] or SETS:
         logs = [record(name, trial) for trial in range(LOGS)]
-        np.savez_compressed(FOLDER / name, **{key: [log[key] for log in logs] for key in logs[0]})
+        stacked: dict[str, Any] = {key: [log[key] for log in logs] for key in logs[0]}
+        np.savez_compressed(FOLDER / name, **stacked)

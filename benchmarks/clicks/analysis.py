@@ -3,7 +3,7 @@
 from joblib import Parallel, delayed
 
 from benchmarks.clicks import runs
-from benchmarks.common.findings import Findings, Study, Table
+from benchmarks.common.findings import Findings, Headline, Study, Table
 from benchmarks.common.measures import ratio, rows, share, share_of
 from benchmarks.common.panels import SAMPLES, against
 from benchmarks.common.text import cell, interval, number, span
@@ -56,7 +56,14 @@ def analyse(study: Study) -> Findings:
                 [[f"{len(errors):,}", str(sum(errors)), interval(share_of(errors)), number(runs.DELTA)]],
             ),
         ],
-        readme=[("Users for a certificate at click rates", span(ratios), "1 for an A/B/n test told the gap")],
+        readme=[
+            Headline(
+                "Users for a certificate at click rates, over the rival's",
+                span(ratios),
+                "1 for a fixed A/B/n test, which is told the true gap",
+                f"{sum(found.value < 1 for found in ratios if found)} of {len(ratios)}",
+            )
+        ],
     )
 
 
