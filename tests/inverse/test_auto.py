@@ -78,8 +78,7 @@ def test_auto_names_the_learner_and_answers_as_its_own_estimator(case):
         figures = estimate.diagnostics
         assert all(check.passed for check in estimate.checks) and 0 < figures["explained"] <= 1
         assert figures.get("log_chance", 0) > figures.get("log_chance_uniform", -1)
-        # Wider intervals weigh the best reward a little differently.
-        assert estimate.theta == pytest.approx(own()(log, best, HINTS).theta, abs=1e-4)
+        assert np.array_equal(estimate.theta, own()(log, best, HINTS).theta)
 
 
 @each_learner

@@ -42,12 +42,9 @@ def settle(specialist: Fit | None, found: Validated, frame: Frame) -> Fit:
     posterior, own = found.posterior, found.posterior.as_fit(frame)
     if specialist is None:
         return own
-    if posterior.subsampled:
-        # Its θ is too vague to compare with, but how far it moved beyond expectation still tells of misfit.
-        excess = thresholds.OTHER_WEIGHT * (posterior.overdispersion - 1)
-        specialist = _with_more(specialist, excess * specialist.own_covariance(frame.points))
-        return specialist if posterior.quick else widened(specialist, own, frame)
-    if confirms(found, specialist, frame):
+    if posterior.subsampled and posterior.quick:
+        return specialist
+    if posterior.subsampled or confirms(found, specialist, frame):
         return widened(specialist, own, frame)
     return widened(own, specialist, frame)
 
