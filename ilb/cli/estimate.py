@@ -115,9 +115,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--available-column", metavar="COL", help="with a row per candidate: whether it was on offer")
     add("--count-column", metavar="COL", help="each row's number of pulls, in PULLS")
-    add("--time-column", metavar="COL", help="the round or time, which sets the order, in PULLS")
+    add(
+        "--time-column",
+        metavar="COL",
+        action="append",
+        help="the round or time, which sets the order, in PULLS; twice for a date and a time of day",
+    )
     add("--file-order", action="store_true", help="keep the rows in the order of the file")
     add("--id-column", metavar="COL", help="the arm's id, in the arms file")
+    add(
+        "--first-arm",
+        type=int,
+        choices=[0, 1],
+        help="the number of the arms file's first row, if it has no ids",
+    )
     for flag, meaning in (
         ("--session-column", "together these name a session, in which the learner starts afresh"),
         ("--context", "what the learner saw before it chose; each arm gets its own theta for these"),

@@ -36,7 +36,7 @@ def estimate(
     config_dirs: Sequence[str | os.PathLike[str]] = (),
     arm_column: str | int | None = None,
     count_column: str | int | None = None,
-    time_column: str | int | None = None,
+    time_column: str | int | Sequence[str] | None = None,
     id_column: str | int | None = None,
     features: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -51,6 +51,7 @@ def estimate(
     context: str | Sequence[str] = (),
     alternatives: Sequence[str] = (),
     outcomes: str | Sequence[str] = (),
+    first_arm: int | None = None,
     per_session: bool = False,
     checks: bool = True,
 ) -> Explanation:

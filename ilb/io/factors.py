@@ -17,7 +17,7 @@ from ilb.inverse.types import Instance
 from ilb.io import limits
 from ilb.io.cache import Arrays, cached_arrays, sha256_of
 from ilb.io.downloads import resolve
-from ilb.io.ratings import LAYOUTS, TITLES, read_ratings
+from ilb.io.ratings import TITLES, read_ratings
 from ilb.io.source_code import code_hash
 from ilb.io.tables.containers import locate
 from ilb.numerics import als
@@ -74,7 +74,6 @@ def load(
     require(0 < regularization < math.inf, f"instance.regularization must be positive, not {regularization}")
     require(0 <= tolerance < math.inf, f"instance.tolerance must be at least 0, not {tolerance}")
     require(select in SELECTIONS, f"instance.select must be {' or '.join(SELECTIONS)}, not {select!r}")
-    require(layout in LAYOUTS, f"instance.layout must be one of {', '.join(LAYOUTS)}, not {layout!r}")
     file, part = locate(resolve(str(path)), TITLES)
     require(file.is_file(), f"{path}: ratings must come from a file, as they are read more than once")
     sha256 = sha256_of(file)
@@ -98,11 +97,7 @@ def load(
         # One who rated everything 0 has θ = 0, and an error relative to that means nothing.
         thetas = thetas[thetas.any(axis=1)]
         require(len(thetas), f"{path}: all factors vanished; lower instance.regularization")
-        return {
-            "arms": arms,
-            "users": thetas,
-            "warnings": np.array(ratings.warnings + _sparsity(matrix, d), dtype=str),
-        }
+        return {"arms": arms, "users": thetas, "warnings": np.array(_sparsity(matrix, d), dtype=str)}
 
     settings = (
         sha256,

@@ -32,7 +32,6 @@ class Ratings:
     matrix: csr_array
     users: list[str]
     items: list[str]
-    warnings: list[str]
 
 
 def read_ratings(
@@ -55,11 +54,10 @@ def read_ratings(
             return range(len(names))
         if given <= keys and all(chosen[role] or keys.intersection(_NAMES[role]) for role in chosen):
             return [n for n, name in enumerate(names) if key(name) in known]
-        return range(len(names) if any(names) or any(chosen.values()) else min(3, len(names)))
+        return range(len(names) if any(names) or any(chosen.values()) else min(4, len(names)))
 
     table = read_table(source, Expected(TITLES, known, keep=keep, decimal=decimal))
-    warnings: list[str] = []
-    user, item, rating = _columns(table, chosen, layout, warnings)
+    user, item, rating = _columns(table, chosen, layout)
     values = numbers(rating).astype(np.float64, copy=False)
     if (large := np.abs(values) > 1e6).any():
         rating.fail(
@@ -81,7 +79,7 @@ def read_ratings(
     matrix = coo_array((values, (rows, columns)), shape=shape).tocsr()
     if matrix.nnz < len(values):
         matrix.data /= coo_array((np.ones(len(values), np.int32), (rows, columns)), shape=shape).tocsr().data
-    return Ratings(matrix, users, items, warnings)
+    return Ratings(matrix, users, items)
 
 
 def _sorted_ids(column: Column) -> tuple[list[str], Codes]:
@@ -94,7 +92,7 @@ def _sorted_ids(column: Column) -> tuple[list[str], Codes]:
     return [plain[n] for n in order], np.argsort(order).astype(np.int32)[codes]
 
 
-def _columns(table: Table, chosen: dict[str, str | None], layout: str, warnings: list[str]) -> list[Column]:
+def _columns(table: Table, chosen: dict[str, str | None], layout: str) -> list[Column]:
     found = {role: table.pick(name, f"{role}_column") for role, name in chosen.items() if name}
     by_position = not table.headed or (layout != "auto" and not table.named(set().union(*_NAMES.values())))
     if by_position and len(found) < 3:
@@ -108,7 +106,7 @@ def _columns(table: Table, chosen: dict[str, str | None], layout: str, warnings:
                 else "user_first"
             )
         elif layout == "auto":
-            layout = _layout(table, warnings)
+            layout = _layout(table)
         roles = ("item", "user", "rating") if layout == "item_first" else ("user", "item", "rating")
         found = {**dict(zip(roles, columns, strict=False)), **found}
     for role, names in _NAMES.items():
@@ -122,7 +120,7 @@ def _columns(table: Table, chosen: dict[str, str | None], layout: str, warnings:
     return [found[role] for role in _NAMES]
 
 
-def _layout(table: Table, warnings: list[str]) -> str:
+def _layout(table: Table) -> str:
     """Amazon's 2018 files put the item first and have no header, but their ids give them away."""
     left, right = (column.head(2000) for column in table.columns[:2])
     for looks_like, layouts in (
@@ -132,12 +130,20 @@ def _layout(table: Table, warnings: list[str]) -> str:
         in_left, in_right = (sum(map(looks_like, cells)) > 0.8 * len(cells) for cells in (left, right))
         if in_left != in_right:
             return layouts[in_right]
-    if not (table.separator in ("::", "\t") and all(map(str.isdigit, left + right))):
-        warnings.append(
-            "it has no header, and its ids do not show which column is which, so the first was taken for the "
-            "users; set instance.layout=user_first or instance.layout=item_first"
+    if not _is_movielens(table):
+        table.fail(
+            "it has no header, and its ids do not show which column holds the users; set "
+            "instance.layout=user_first or instance.layout=item_first"
         )
     return "user_first"
+
+
+def _is_movielens(table: Table) -> bool:
+    """Its files with no header have :: or tabs between a user, an item, a rating and a Unix time."""
+    times = [cell for column in table.columns[3:] for cell in column.head()]
+    stamped = bool(times) and all(re.fullmatch(r"\d{9,10}", cell) for cell in times)
+    numbered = all(cell.isdigit() for column in table.columns[:2] for cell in column.head())
+    return numbered and (table.separator == "::" or (table.separator == "\t" and stamped))
 
 
 def _is_asin(text: str) -> bool:

@@ -59,15 +59,18 @@ def test_every_layout_gives_the_same_matrix(tmp_path, layout, packing):
             )
     ratings = read_ratings(path)
     assert (ratings.users, ratings.items) == LAYOUTS[layout][0]
-    assert (ratings.matrix.toarray().tolist(), ratings.matrix.nnz, ratings.warnings) == (MATRIX, 5, [])
+    assert (ratings.matrix.toarray().tolist(), ratings.matrix.nnz) == (MATRIX, 5)
 
 
-def test_a_layout_that_the_ids_do_not_show_is_never_assumed_silently(tmp_path):
+@pytest.mark.parametrize("row", ["{},7,5\n", "{}\t7\t5\n", "{}\t7\t5\t2024-01-01\n", "{},7,5,881250949\n"])
+def test_a_layout_that_the_file_does_not_show_is_asked_for(tmp_path, row):
     path = tmp_path / "ratings.csv"
-    path.write_text("p,u,5\nq,u,3\n")
-    assert "instance.layout" in read_ratings(path).warnings[0]
+    path.write_text(row.format(20) + row.format(30))
+    with pytest.raises(InputError, match=r"which column holds the users; set instance\.layout"):
+        read_ratings(path)
     for ratings in (read_ratings(path, "item_first"), read_ratings(path, user_column="2")):
-        assert (ratings.users, ratings.items, ratings.warnings) == (["u"], ["p", "q"], [])
+        assert (ratings.users, ratings.items) == (["7"], ["20", "30"])
+    assert read_ratings(path, "user_first").users == ["20", "30"]
 
 
 def test_columns_can_be_named(tmp_path):
@@ -83,8 +86,8 @@ def test_columns_can_be_named(tmp_path):
         ("user,item,rating\n1,1,5\n,2,3\n", "line 3: the value of 'user' is missing"),
         ("user,item,grade\n1,1,5\n", "no column of ratings; its columns are 'user', 'item', 'grade'"),
         ("1,5\n2,3\n", "need a user, an item and a rating"),
-        ("1,1,881250949,5\n", "line 1: .* too large for a rating"),
-        ("".join(f"5,1,{n}\n" for n in range(200)), "does not look like ratings"),
+        ("1::1::881250949::5\n", "line 1: .* too large for a rating"),
+        ("".join(f"5::1::{n}\n" for n in range(200)), "does not look like ratings"),
     ],
     ids=range(6),
 )
@@ -197,4 +200,4 @@ def test_bad_settings_are_named(dense, setting):
 )
 def test_real_files(shared_data, name, shape, count):
     ratings = read_ratings(shared_data / "ratings" / name)
-    assert (ratings.matrix.shape, ratings.matrix.nnz, ratings.warnings) == (shape, count, [])
+    assert (ratings.matrix.shape, ratings.matrix.nnz) == (shape, count)

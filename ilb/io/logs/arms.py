@@ -9,7 +9,7 @@ from ilb.errors import option
 from ilb.io import limits
 from ilb.io.logs.features import Features, distinct_rows, encode, values_of
 from ilb.io.logs.roles.parts import Roles
-from ilb.io.tables import Column
+from ilb.io.tables import Column, Table
 from ilb.io.tables.ids import fold, ids, in_order, labels, lookalikes, row_of, starts_of, whole_number
 from ilb.io.tables.table import listed, quoted
 from ilb.numerics.arrays import Ints
@@ -42,13 +42,27 @@ def read_arms(roles: Roles, catalogue: Roles | None) -> Arms | None:
             row = int(np.argmax(codes != np.arange(len(codes))))
             column.fail(row, f"is a duplicate id: {table.line(int(codes[row]))} has it too")
     else:
-        names = [str(row) for row in range(len(table))]
-        where += ", whose arms have no id column and so are numbered from 0"
-        if arm and table.first:
-            table.notes.append("There is no id column, so the arms are numbered from 0 in row order.")
+        first = _first_arm(roles, table)
+        names = [str(first + row) for row in range(len(table))]
+        where += f", whose arms have no id column and so are numbered from {first}"
     features = encode(catalogue, limit=limits.ARM_CELLS)
     rows = _positions(arm, names, where) if arm else _match_rows(roles, catalogue, names, features)
     return Arms(_plain(names), features, rows)
+
+
+def _first_arm(roles: Roles, arms: Table) -> int:
+    """The number of the first row of a table without ids. Python counts from 0, but R and MATLAB from 1."""
+    if roles.options.first_arm is not None:
+        return roles.options.first_arm
+    from_python = not arms.first or not (arms.headed or arms.lines is not None)
+    if (arm := roles.one("arm")) and not from_python:
+        pulled = [whole_number(text) or text for text in labels(arm)[0]]
+        if "0" not in pulled and all(map(str.isdecimal, pulled)):
+            arms.fail(
+                "it has no id column, and the log has no arm 0 to show how its rows are numbered; use "
+                f"{option('first_arm')} with 0 or 1"
+            )
+    return 0
 
 
 def _plain(texts: list[str]) -> list[str]:
@@ -139,15 +153,12 @@ def independent(roles: Roles, arms: Arms) -> Features:
             f"{len(names):,} different ids in {arm.label}, but the limit for independent arms is "
             f"{limits.FEATURES:,}; give their features with {option('arms')}, or check {option('arm_column')}"
         )
-    for n, pair in enumerate(lookalikes(names)):
-        (earlier, other), (row, text) = sorted((row_of(arms.of_rows, k), names[k]) for k in pair)
-        if not roles.one("arm", "declared") and sum(map(str.isalpha, other)) > 2:
-            arm.fail(
-                row,
-                f"is nearly {quoted(other)} in {table.line(earlier)}; spell them alike, or name the column "
-                f"with {option('arm_column')} to take its ids exactly as they are",
-            )
-        if n == 0:
-            table.notes.append(f"Ids are text, so {quoted(text)} and {quoted(other)} are two arms.")
+    for pair in [] if roles.one("arm", "declared") else lookalikes(names):
+        (earlier, other), (row, _) = sorted((row_of(arms.of_rows, k), names[k]) for k in pair)
+        arm.fail(
+            row,
+            f"is nearly {quoted(other)} in {table.line(earlier)}; spell them alike, or name the column "
+            f"with {option('arm_column')} to take its ids exactly as they are",
+        )
     table.notes.append("No arms table was given, so each id is an independent arm with a reward of its own.")
     return Features(np.eye(len(names)), names)

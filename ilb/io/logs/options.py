@@ -26,7 +26,7 @@ class ReadOptions:
     chosen_column: str | int | None = None
     available_column: str | int | None = None
     count_column: str | int | None = None
-    time_column: str | int | None = None
+    time_column: str | int | Sequence[str] | None = None
     id_column: str | int | None = None
     session_column: Sequence[str] = ()
     context: Sequence[str] = ()
@@ -35,6 +35,7 @@ class ReadOptions:
     ignore: Sequence[str] = ()
     outcomes: Sequence[str] = ()
     alternatives: Sequence[str] = ()
+    first_arm: int | None = None
     file_order: bool = False
     date_order: str | None = None
     decimal: str | None = None
@@ -45,6 +46,7 @@ class ReadOptions:
             self.date_order in (None, "dmy", "mdy"),
             f"{option('date_order')} must be dmy or mdy, not {self.date_order!r}",
         )
+        require(self.first_arm in (None, 0, 1), f"{option('first_arm')} must be 0 or 1")
         require(self.file_order in (True, False), f"{option('file_order')} must be true or false")
         require(
             not (self.file_order and self.time_column),

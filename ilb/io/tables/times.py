@@ -21,7 +21,7 @@ _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*"
 _NAMED = rf"(\w+,? )?(\d\d?\w{{0,2}}[-/ .]+{_MONTH}|{_MONTH}\.?[- ]+\d\d?).*\d\d"
 _DATE = re.compile(rf"\d{{4}}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.](\d{{4}}|\d\d)\b|{_NAMED}|\d{{8}}T\d{{4}}")
 _CLOCK = re.compile(r"\d+:[0-5]\d(:[0-5]\d([.,]\d+)?)?\s?([ap]\.?m\.?)?", re.I)
-_ZONE = re.compile(r"\d(:\d\d|T\d{4})[\d.:]* ?(Z|[-+]\d\d)")
+_ZONE = re.compile(r"\d(:\d\d|T\d{4})[\d.:]* ?(Z|UTC|GMT|[-+]\d\d)")
 # pandas guesses no format with a year of two digits, and few with AM and PM.
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%H:%M:%S,%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
 _DATES = [
@@ -36,6 +36,14 @@ _DATES = [
 _STAMPS = [*_DATES, *(date + gap + clock for date in _DATES for gap in (" ", ", ") for clock in _CLOCKS)]
 # The formats that each date order rules out. With none given, 01.02.2024 has the day first.
 _RULED_OUT = {"dmy": r"%m.%d", "mdy": r"%d.%m", None: r"%m\.%d\.%Y"}
+# A spreadsheet's numbers for the years 1970 and 2100.
+DAYS = (25_569, 73_051)
+# One for each rule by which summer time ends, or ended, in a populous place.
+_ZONES = (
+    *("Europe/London", "Europe/Berlin", "Europe/Helsinki", "Africa/Cairo", "Africa/Casablanca"),
+    *("Asia/Jerusalem", "Asia/Beirut", "Asia/Tehran", "Australia/Sydney", "Pacific/Auckland"),
+    *("America/New_York", "America/Mexico_City", "America/Havana", "America/Santiago", "America/Sao_Paulo"),
+)
 
 
 def is_date(column: Column) -> bool:
@@ -54,14 +62,20 @@ def is_clock(column: Column) -> bool:
 
 
 def instants(column: Column, whole: bool = False, date_order: str | None = None) -> NDArray[Any]:
-    """`date_order` is "dmy" or "mdy", for dates such as 01/02/2024."""
+    """Dates with no zone come as datetime64, times of day as timedelta64, and the rest as numbers.
+
+    `date_order` is "dmy" or "mdy", for dates such as 01/02/2024.
+    """
     cells = column.cells
     if pa.types.is_temporal(cells.type):
         if cells.null_count:
             column.fail(first(cells.is_null()), "is not a time")
-        return np.asarray(cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64()))
+        if is_clock(column):
+            return np.asarray(cells.cast(pa.time64("ns")).cast(pa.int64())).view("m8[ns]")
+        return np.asarray(cells.cast(pa.int64()) if getattr(cells.type, "tz", None) else cells)
     if is_clock(column):
-        return _parsed(column, _CLOCKS)
+        stamps = _parsed(column, _CLOCKS)
+        return stamps - stamps.astype("M8[D]")
     if not is_date(column):
         if not numeric_share(column):
             column.fail(
@@ -72,7 +86,7 @@ def instants(column: Column, whole: bool = False, date_order: str | None = None)
         return numbers(column, whole)
     for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         if (stamps := try_cast(cells, kind)) is not None:
-            return np.asarray(stamps.cast(pa.int64()))
+            return np.asarray(stamps.cast(pa.int64()) if kind.tz else stamps)
     with warnings.catch_warnings(action="ignore"):
         guesses = [guess_datetime_format(column.head(1)[0], day_first) for day_first in (True, False)]
     formats = ["ISO8601", *_STAMPS, *filter(None, guesses)]
@@ -90,7 +104,7 @@ def _parsed(column: Column, formats: Sequence[str]) -> NDArray[Any]:
     parse = partial(pd.to_datetime, utc=True, errors="coerce")
     fitting = [form for form in dict.fromkeys(formats) if parse(texts[0], format=form) is not pd.NaT]
     readings = [parse(texts, format=form) for form in fitting]
-    if not (valid := [stamps.asi8 for stamps in readings if not stamps.hasnans]):
+    if not (valid := [stamps.tz_convert(None).to_numpy() for stamps in readings if not stamps.hasnans]):
         missing = min((stamps.isna() for stamps in readings), key=np.sum, default=[True])
         column.fail(
             row_of(codes, int(np.argmax(missing))),
@@ -104,4 +118,17 @@ def _parsed(column: Column, formats: Sequence[str]) -> NDArray[Any]:
                 "may have the day or the month first, which changes the order; use "
                 f"{option('date_order', 'dmy')} or {option('date_order', 'mdy')}",
             )
-    return valid[0][codes]
+    return valid[0][codes].view(np.int64) if any(zoned) else valid[0][codes]
+
+
+def repeated_hours(times: NDArray[Any]) -> NDArray[np.datetime64]:
+    """Of each of these instants, its hour if local clocks show that hour twice somewhere; else NaT."""
+    if times.dtype.kind == "f" and DAYS[0] < times.min() <= times.max() < DAYS[1]:
+        times = pd.to_datetime(times, unit="D", origin="1899-12-30").round("ms").to_numpy()
+    elif times.dtype.kind == "i" and 1970 <= times.min() // 10**10 <= times.max() // 10**10 < 2100:
+        times = pd.to_datetime(times.astype(str), format="%Y%m%d%H%M%S", errors="coerce").to_numpy()
+    if times.dtype.kind != "M":
+        return np.full(len(times), "NaT", "M8[s]")
+    codes, hours = pd.factorize(pd.DatetimeIndex(times.astype("M8[h]")), use_na_sentinel=False)
+    twice = [hours.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna() for zone in _ZONES]
+    return hours.where(np.any(twice, axis=0)).to_numpy()[codes]

@@ -72,9 +72,12 @@ def _unfit(column: Column, long: bool) -> str:
     if len(values) > 4 and values[0] in (0, 1) and (np.diff(values) == 1).all():
         if long:
             return "it counts the rows"
-        column.table.notes.append(
-            f"{column.label} counts the rows, yet is used as a feature; {option('ignore')} leaves it out."
-        )
+        # A name such as x0, or none, says that the column is part of a vector.
+        if re.search(r"[^\d\]]$", column.name):
+            column.table.fail(
+                f"{column.label} counts the rows, so it may be a serial number and no feature; leave it out "
+                f"with {option('ignore', column.name)}, or list the features with {option('features')}"
+            )
     return ""
 
 

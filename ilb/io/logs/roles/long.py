@@ -171,10 +171,10 @@ def _is_only_for(column: Column, chosen: Mask) -> bool:
 
 
 def _is_own_score(column: Column, rounds: LongRounds) -> bool:
-    """Whether it is called a score, and its highest is taken in most rounds. It would explain everything."""
+    """Whether it is called a score or a rank, and its best is taken in most rounds. It would explain all."""
     if column.key not in names.SCORE or numeric_share(column) < 1:
         return False
-    values, highest = numbers(column), np.full(rounds.groups.max() + 1, -np.inf)
+    values, highest = names.SCORE[column.key] * numbers(column), np.full(rounds.groups.max() + 1, -np.inf)
     np.maximum.at(highest, rounds.groups, values)
     return bool(np.mean((values == highest[rounds.groups])[rounds.chosen]) > 0.9)
 

@@ -80,7 +80,9 @@ _OUTCOMES = re.compile(r".*(reward|regret|payoff)s?\d*|reward.*|(observed|label)
 HIDDEN = re.compile(
     r"(true|expected|mean)(mean|mu|value|utility|ctr|reward).*|(mu|mean)\d*|regret|propensity.*|pscore"
 )
-SCORE = frozenset({"score", "utility", "ucb", "prediction"})
+# 1 where the highest is best, and −1 where the lowest is.
+SCORE = {"score": 1, "utility": 1, "ucb": 1, "prediction": 1, "rank": -1, "position": -1}
+CONTEXT = re.compile(r"(feat|context|ctx).*|[xfvz]\d+")
 # Columns such as reward1 and reward2, or x1 and x2, make no table a wide one.
 NO_ATTRIBUTE = re.compile(
     rf"{HIDDEN.pattern}|(reward|payoff|outcome|feat|context).*|[xfvz]|choice|trial|round|pull"

@@ -16,15 +16,13 @@ from ilb.io.tables import Column
 from ilb.io.tables.ids import grouped, ids, in_order, labels, starts_of
 from ilb.io.tables.numbers import MISSING, numbers, numeric_share, try_cast
 from ilb.io.tables.table import listed
-from ilb.io.tables.times import instants, is_clock, is_date
+from ilb.io.tables.times import DAYS, instants, is_clock, is_date, repeated_hours
 from ilb.numerics.arrays import Ints
 
 # A clock with a few late rows steps one way more often than this. Durations do so half of the time.
 _MOSTLY_ONE_WAY = 0.9
 # As seconds since 1970 this is 1973, and as milliseconds of a duration, more than a day.
 _EPOCH = 1e8
-# A spreadsheet's numbers for the years 1970 and 2100.
-_DAYS = (25_569, 73_051)
 
 
 class Timeline(NamedTuple):
@@ -99,7 +97,7 @@ def order_evidence(column: Column, session: Ints | None) -> str:
         np.sign(steps).mean()
     ):
         return "as it runs one way through the file"
-    is_day = column.key not in names.DURATION and _DAYS[0] < values.min() <= values.max() < _DAYS[1]
+    is_day = column.key not in names.DURATION and DAYS[0] < values.min() <= values.max() < DAYS[1]
     if is_day or values.min() > _EPOCH:
         return "as its numbers are dates"
     distinct, spans, counter = rounds.nunique(), rounds.max() - rounds.min() + 1, column.key in names.COUNTER
@@ -114,7 +112,7 @@ def find_order(roles: Roles) -> Timeline:
     session = timeline.session
     shown, certain = _choose_times(roles, session)
     together = None if session is None else np.argsort(session, kind="stable")
-    keys = [] if all(map(counts_upwards, shown)) else _keys(list(shown), session, roles.options.date_order)
+    keys = [] if all(map(counts_upwards, shown)) else _keys(roles, list(shown), session)
     ordered = all(_ascends(key if together is None else key[together]) for key in keys)
     order = together if ordered else _sorted(roles, keys, session, certain)
     for column in roles.of("time", "assumed"):
@@ -174,13 +172,40 @@ def _advice() -> str:
     return f"choose with {option('time_column')}, or keep the rows as they are with {option('file_order')}"
 
 
-def _keys(columns: list[Column], session: Ints | None, date_order: str | None) -> list[NDArray[Any]]:
+def _as_flags(roles: Roles) -> str:
+    return " ".join(option("time_column", c.name or str(c.position + 1)) for c in roles.of("time"))
+
+
+def _keys(roles: Roles, columns: list[Column], session: Ints | None) -> list[NDArray[Any]]:
     """What the rows must ascend in. A column of dates and one of times of day make one key."""
     dates, clocks = list(filter(is_date, columns)), list(filter(is_clock, columns))
-    keys = {column: instants(column, column.key in names.ROUND, date_order) for column in columns}
+    keys = {c: instants(c, c.key in names.ROUND, roles.options.date_order) for c in columns}
     if len(dates) == len(clocks) == 1:
-        keys[dates[0]] = _within(np.unique(keys[dates[0]], return_inverse=True)[1], keys.pop(clocks[0]))
-    return [key if session is None else _within(session, key) for key in keys.values()]
+        day, clock = keys[dates[0]], keys.pop(clocks[0])
+        plain = day.dtype.kind == "M" and (day == day.astype("M8[D]")).all()
+        keys[dates[0]] = day + clock if plain else _within(np.unique(day, return_inverse=True)[1], clock)
+    ask = len(keys) == 1 and not roles.one("time", "declared")
+    found = [key if "utc" in c.key else _unfolded(roles, key, session, ask) for c, key in keys.items()]
+    return [key if session is None else _within(session, key) for key in found]
+
+
+def _unfolded(roles: Roles, times: NDArray[Any], session: Ints | None, ask: bool) -> NDArray[Any]:
+    """Local clocks go back when summer time ends. If nothing else is out of order, the rows' order holds."""
+    if _ascends(times) or np.isnat(hours := repeated_hours(times)).all():
+        return times
+    rounds = pd.DataFrame({"session": 0 if session is None else session, "hour": hours, "time": times})
+    before = rounds.groupby("session").shift()
+    for direction, turns in ((1, rounds["time"] < before["time"]), (-1, rounds["time"] > before["time"])):
+        inside = (rounds["hour"] == before["hour"])[turns].all()
+        if inside and not rounds[turns].duplicated(["session", "hour"]).any():
+            return direction * np.arange(len(times)) if turns.any() else times
+    if ask and (unclear := rounds.groupby(["session", "hour"])["time"].transform("nunique") > 1).any():
+        roles.table.fail(
+            "the rows are out of order, and this time has no zone and lies in an hour that comes twice where "
+            f"summer time ends; add the zone, as in 02:30+01:00, or sort as written with {_as_flags(roles)}",
+            int(unclear.argmax()),
+        )
+    return times
 
 
 def _within(major: Ints, minor: NDArray[Any]) -> Ints:
@@ -207,12 +232,25 @@ def _sorted(roles: Roles, keys: list[NDArray[Any]], session: Ints | None, certai
     table.notes.append(
         f"The rows were sorted by {label}; {option('file_order')} keeps the order of the file."
     )
-    if not backwards and (tied := np.logical_and.reduce([key[1:] == key[:-1] for key in keys])).any():
-        table.notes.append(
-            f"{int(tied.sum()):,} rows share their time with another, and keep the file's order. "
-            f"If the file holds several runs of the learner, use {option('session_column')}."
-        )
+    if not backwards:
+        _check_ties(roles, np.logical_and.reduce([key[1:] == key[:-1] for key in keys]), order)
     return order
+
+
+def _check_ties(roles: Roles, tied: NDArray[np.bool_], order: Ints) -> None:
+    """Rows of one time that lay apart in the file have lost their order. Those of one round never had one."""
+    moment = np.concatenate(([0], np.cumsum(~tied)))
+    lost = np.isin(moment, moment[1:][tied & (np.diff(order) != 1)])
+    if not lost.any() or any(column.key in names.COUNTER for column in roles.of("time")):
+        return
+    problem = f"{lost.sum():,} rows share their time with others that lay elsewhere in the file"
+    if lost.mean() > 1 - _MOSTLY_ONE_WAY and not roles.one("time", "declared"):
+        roles.table.fail(
+            f"{problem}, so their order is unknown. Add a finer time or a round number; or use "
+            f"{_as_flags(roles)} if the file has the rows of each time in order, or "
+            f"{option('session_column')} if it holds several runs of the learner"
+        )
+    roles.table.notes.append(f"{problem}. They keep the file's order.")
 
 
 def counts_upwards(column: Column, strictly: bool = False) -> bool:

@@ -11,12 +11,13 @@ from ilb.io.logs.roles.catalogue import id_key, known_ids
 from ilb.io.logs.roles.features import judge
 from ilb.io.logs.roles.order import Timeline, find_order, find_times
 from ilb.io.logs.roles.parts import Roles
-from ilb.io.logs.roles.sessions import SHORTEST_MEAN, find_sessions
+from ilb.io.logs.roles.sessions import SHORTEST_MEAN, check_one_learner, find_sessions
 from ilb.io.logs.rounds import note_missed
 from ilb.io.tables import Column, Table
-from ilb.io.tables.ids import is_unique, labels, mostly_among
+from ilb.io.tables.ids import grouped, is_unique, labels, mostly_among, row_of
 from ilb.io.tables.numbers import MISSING, numeric_share
 from ilb.io.tables.table import listed
+from ilb.io.tables.times import is_date
 
 
 def resolve_pulls(roles: Roles, catalogue: Roles | None) -> Timeline:
@@ -43,7 +44,24 @@ def resolve_pulls(roles: Roles, catalogue: Roles | None) -> Timeline:
     if options.columns("categorical") and not (catalogue or roles.of("feature") or roles.of("context")):
         table.fail(f"{option('categorical')} needs features: give {option('arms')} or {option('features')}")
     _leave_out(roles, vectors.remaining(roles))
-    return find_order(roles)
+    timeline = find_order(roles)
+    if arm := roles.one("arm"):
+        _check_no_totals(roles, arm)
+        check_one_learner(roles, arm, timeline.order)
+    return timeline
+
+
+def _check_no_totals(roles: Roles, arm: Column) -> None:
+    """A report with each arm's pulls for each day is not in the order of play."""
+    times = roles.of("time")
+    if not (roles.one("count") and any(map(is_date, times))):
+        return
+    days, rows = grouped(times + roles.of("session")), len(roles.table)
+    if 2 * (days.max() + 1) <= rows == grouped([arm], days).max() + 1:
+        roles.table.fail(
+            f"each arm has one row for each {times[0].label}, so these look like totals, which have lost the "
+            f"order of the pulls; give a row per round, or use {option('file_order')} if each row is a run"
+        )
 
 
 def _find_named_arm(roles: Roles, catalogue: Roles | None) -> None:
@@ -98,6 +116,13 @@ def _skip_missed(roles: Roles, catalogue: Roles | None) -> None:
     (texts, codes), known = labels(arm), set(known_ids(catalogue))
     words = ("none", "nil", "missing") if not numeric_share(arm) else ()
     missed = np.array([bool(MISSING.fullmatch(x)) and x not in known and x not in words for x in texts])
+    commonest = int(np.bincount(codes).argmax())
+    if words and not (catalogue or missed.all()) and missed[commonest] and texts[commonest].isalpha():
+        arm.fail(
+            row_of(codes, commonest),
+            "is the commonest choice, so it may be an arm and no missed trial; rename it or list it in "
+            f"{option('arms')} if it is an arm, or else leave those cells empty",
+        )
     if missed.any():
         note_missed(arm, missed[codes])
         roles.table.select(~missed[codes])
@@ -132,12 +157,15 @@ def _leave_out(roles: Roles, unused: list[Column]) -> None:
     if whole and guessed and 1 < len(table) < 100_000 and is_unique(arm):
         table.fail(f"each arm appears once, so {whole[0].label} may hold its number of pulls; {_advice()}")
     numeric, arms = [c for c in unused if not names.is_outcome(c) and numeric_share(c) == 1], arm.head(1000)
-    varying = [c.label for c in numeric if len(set(zip(arms, c.head(1000), strict=True))) > len(set(arms))]
-    if varying and len(numeric) > 1 and not roles.of("context"):
-        table.notes.append(
-            f"If the learner saw {listed(varying)} before it chose, name them with {option('context')}; "
-            "as it is, each arm has one reward in all rounds."
-        )
+    varying = [c for c in numeric if len(set(zip(arms, c.head(1000), strict=True))) > len(set(arms))]
+    if not varying or roles.of("context"):
+        return
+    seen = listed(column.label for column in varying)
+    advice = f"the learner saw {seen} before it chose, name them with {option('context')}"
+    if any(names.CONTEXT.fullmatch(c.key) for c in varying) and not roles.one("arm", "declared"):
+        table.fail(f"if {advice}; to read the choices alone, use {option('arm_column', arm.name)}")
+    if len(numeric) > 1:
+        table.notes.append(f"If {advice}; as it is, each arm has one reward in all rounds.")
 
 
 def unstacked(roles: Roles) -> Roles | None:

@@ -14,11 +14,14 @@ from ilb.io.tables.ids import grouped
 from ilb.io.tables.numbers import numbers
 from ilb.io.tables.table import listed
 from ilb.io.tables.times import is_date
+from ilb.numerics.arrays import Ints
 
 # A column called session with fewer rounds to each value marks visits to a site, whose learner carries on.
 SHORTEST_MEAN = 5
 # How many columns with unfamiliar names are tried as the cause of a restart.
 _TRIED = 20
+# A sign test on this many rounds, at this many standard errors: a chance of one in 30,000.
+_TESTED, _SHOWN = 100_000, 4
 
 
 def find_sessions(roles: Roles) -> None:
@@ -42,6 +45,24 @@ def find_sessions(roles: Roles) -> None:
         )
 
 
+def check_one_learner(roles: Roles, arm: Column, order: Ints | None) -> None:
+    """One learner repeats its last pull at least as often as the older one that it made for this person."""
+    if roles.of("session") or roles.of("context") or roles.of("count"):
+        return
+    people = [c for c in roles.free("ignored") if c.key in names.SESSION | names.PERSON]
+    rows = slice(_TESTED) if order is None else order[:_TESTED]
+    for person in people:
+        pulls = pd.Series(grouped([arm])[rows])
+        own = pulls.groupby(grouped([person])[rows]).shift()
+        lead = ((pulls == own).astype(int) - (pulls == pulls.shift()))[own.notna()]
+        if lead.sum() > _SHOWN * np.sqrt(lead.abs().sum()):
+            roles.table.fail(
+                f"the pulls follow the history of each {person.label}; use "
+                f"{option('session_column', person.name)} if each has a learner of its own, or "
+                f"{option('ignore', person.name)} if one learner serves all"
+            )
+
+
 def _repeats(column: Column) -> bool:
     cells = column.head(5000)
     return len(set(cells)) < len(cells) and bool(grouped([column]).any())
@@ -52,6 +73,7 @@ def _guess(roles: Roles, free: Sequence[Column], counter: Column | None) -> None
     people = [column for column in free if column.key in names.PERSON]
     for columns in (named, *([person, *named] for person in people), people + named, roles.of("round")[1:]):
         if counter and columns and _restarts_with(counter, columns):
+            _check_all_needed(counter, columns)
             for column in sorted(columns, key=lambda column: column.position):
                 roles.assign(column, "session", "shown", f"as {counter.label} starts again with each value")
             return
@@ -85,6 +107,20 @@ def _restarts_with(counter: Column, columns: Sequence[Column]) -> bool:
     return bool(lowest.duplicated(keep=False).mean() > 0.5)
 
 
+def _check_all_needed(counter: Column, columns: Sequence[Column]) -> None:
+    """If each person's rounds are numbered through the blocks, nothing shows that a block is a new start."""
+    for block in (column for column in columns if column.key in names.VISIT):
+        rest = [column for column in columns if column is not block]
+        if rest and _restarts_with(counter, rest) and grouped(rest).max() < grouped(columns).max():
+            with_it, without = (
+                option("session_column", ",".join(c.name for c in x)) for x in (columns, rest)
+            )
+            counter.table.fail(
+                f"{counter.label} runs on from one {block.label} to the next; use {with_it} if the learner "
+                f"starts afresh in each, or {without} if it carries on"
+            )
+
+
 def _check_one_run_each(roles: Roles, counter: Column, free: Sequence[Column]) -> None:
     table, values = counter.table, numbers(counter, whole=True)
     session = grouped(roles.of("session"), np.zeros(len(values), np.int64))
@@ -109,7 +145,7 @@ def _check_one_run_each(roles: Roles, counter: Column, free: Sequence[Column]) -
         row = int(order[1:][np.argmax(steps < 0)])
         problem = f"{counter.label} repeats, and goes back in {table.line(row)}"
         advice = f"give them a column, and name it with {option('session_column')}"
-    if roles.options.file_order or batches or (cause is None and firm_times(roles)):
+    if roles.options.file_order or (cause is None and firm_times(roles)):
         table.notes.append(f"Read as one run, though {problem}. If these are several sessions, {advice}.")
     else:
         table.fail(
