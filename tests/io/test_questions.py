@@ -173,3 +173,32 @@ def test_pulls_that_follow_each_user_are_not_one_learners(read):
         read(table | {"arm": user % 3})
     assert read(table | {"arm": user % 3}, ignore="user").decisions.sessions == 1
     assert read(table | {"arm": rounds // 20 % 3}).decisions.sessions == 1
+
+
+def test_a_slip_makes_no_new_session_or_candidate(read):
+    subject, trial = np.divmod(range(ROUNDS), 20)
+    for slip, message in (("NaN", "stands for a missing value"), ("2.0", "is nearly '2'")):
+        with pytest.raises(InputError, match=f"line 61: .*{message}"):
+            read({"subject": [*map(str, subject[:-1]), slip], "trial": trial, "arm": PULLS})
+    table = {"round": np.arange(ROUNDS) // 2, "chosen": [1, 0, 0, 1] * 15, "price": np.sin(range(ROUNDS))}
+    with pytest.raises(InputError, match="line 61: 'Car' in 'alt' is nearly 'car'"):
+        read(table | {"alt": ["bus", "car"] * 29 + ["bus", "Car"]})
+
+
+def test_measurements_beside_an_unfamiliar_arm_column_are_no_features(read):
+    table = {"flavour": PULLS, "revenue": np.sin(range(ROUNDS)), "minutes": np.cos(range(ROUNDS))}
+    with pytest.raises(InputError, match="'revenue', 'minutes' changes from round to round"):
+        read(table)
+    assert pulled(read(table, arm_column="flavour")) == PULLS
+
+
+def test_a_folder_in_the_home_folder_brings_its_arms(read, tmp_path, monkeypatch):
+    read({"arm": PULLS}, {"arm": list("abc"), "x": [0.5, 1, 3]})
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert read_log("~").features == ["x"]
+
+
+def test_dates_at_the_ends_of_the_calendar_sort_too():
+    dates = np.array(["9999-12-31T23:30", "0001-01-01", "2024-01-01"], "M8[s]")
+    assert pulled(read_log(pd.DataFrame({"date": dates, "arm": list("cab")}))) == list("abc")

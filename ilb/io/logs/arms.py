@@ -10,7 +10,7 @@ from ilb.io import limits
 from ilb.io.logs.features import Features, distinct_rows, encode, values_of
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.tables import Column, Table
-from ilb.io.tables.ids import fold, ids, in_order, labels, lookalikes, row_of, starts_of, whole_number
+from ilb.io.tables.ids import fold, ids, in_order, labels, refuse_lookalikes, row_of, starts_of, whole_number
 from ilb.io.tables.table import listed, quoted
 from ilb.numerics.arrays import Ints
 
@@ -33,6 +33,9 @@ def read_arms(roles: Roles, catalogue: Roles | None) -> Arms | None:
         if arm is None:
             return None
         texts, codes = ids(arm, markers=True)
+        # With no arms table to check against, a slip of typing would become an arm.
+        if not roles.one("arm", "declared"):
+            refuse_lookalikes(arm, "arm_column")
         names, rows = in_order(_plain(texts), codes)
         return Arms(names, None, rows)
     table, where = catalogue.table, catalogue.table.name
@@ -146,19 +149,12 @@ def arms_in_rows(roles: Roles) -> Arms:
 
 
 def independent(roles: Roles, arms: Arms) -> Features:
-    """A feature for each id. With no arms table to check against, a slip of typing would become an arm."""
+    """A feature for each id."""
     table, (arm,), names = roles.table, roles.of("arm"), arms.ids
     if len(names) > limits.FEATURES:
         table.fail(
             f"{len(names):,} different ids in {arm.label}, but the limit for independent arms is "
             f"{limits.FEATURES:,}; give their features with {option('arms')}, or check {option('arm_column')}"
-        )
-    for pair in [] if roles.one("arm", "declared") else lookalikes(names):
-        (earlier, other), (row, _) = sorted((row_of(arms.of_rows, k), names[k]) for k in pair)
-        arm.fail(
-            row,
-            f"is nearly {quoted(other)} in {table.line(earlier)}; spell them alike, or name the column "
-            f"with {option('arm_column')} to take its ids exactly as they are",
         )
     table.notes.append("No arms table was given, so each id is an independent arm with a reward of its own.")
     return Features(np.eye(len(names)), names)

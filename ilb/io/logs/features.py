@@ -11,7 +11,7 @@ from ilb.errors import option
 from ilb.io import limits
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.tables import Column, Table
-from ilb.io.tables.ids import in_order, labels, lookalikes, row_of
+from ilb.io.tables.ids import in_order, labels, refuse_lookalikes, row_of
 from ilb.io.tables.numbers import numbers, numeric_share
 from ilb.io.tables.table import listed, quoted
 from ilb.numerics.arrays import Floats, Ints
@@ -99,12 +99,8 @@ def _levels(column: Column, exact: bool) -> tuple[list[str], Ints]:
                 f"{option('ignore')}",
                 row_of(codes, n),
             )
-    for n, earlier in [] if exact else lookalikes(texts):
-        column.fail(
-            row_of(codes, n),
-            f"is nearly {quoted(texts[earlier])} in {column.table.line(row_of(codes, earlier))}; "
-            f"spell them alike, or keep them apart with {option('categorical')}",
-        )
+    if not exact:
+        refuse_lookalikes(column, "categorical")
     return in_order(texts, codes)
 
 

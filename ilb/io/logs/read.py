@@ -32,8 +32,9 @@ def read_log(pulls: object, arms: object = None, options: ReadOptions | None = N
             f"a {type(pulls).__name__} has its own arms, and no columns to choose",
         )
         return _unnamed(pulls)
-    if arms is None and isinstance(pulls, str | os.PathLike) and str(pulls) and Path(pulls).is_dir():
-        arms = pulls if titled(files_in(Path(pulls)), ARM_TITLES) else None
+    if arms is None and isinstance(pulls, str | os.PathLike) and str(pulls):
+        folder = Path(pulls).expanduser()
+        arms = folder if folder.is_dir() and titled(files_in(folder), ARM_TITLES) else None
     declared = {key(name) for flag in COLUMN_OPTIONS if flag != "ignore" for name in options.columns(flag)}
     headings = names.KNOWN | (declared - {""})
     expected = Expected(ARM_TITLES, headings, (), None, limits.ARMS, options.encoding, options.decimal)

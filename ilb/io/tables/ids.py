@@ -11,12 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ilb.io.tables.table import Column
+from ilb.errors import option
+from ilb.io.tables.table import Column, quoted
 from ilb.numerics.arrays import Ints
 
 Codes = NDArray[np.int32]
 
-_NOT_AVAILABLE = {"nan", "na", "n/a", "#n/a", "null", "none", "<na>", "inf", "#div/0!", "#ref!", "#value!"}
+_NOT_AVAILABLE = {
+    *("nan", "na", "n/a", "null", "none", "<na>", "inf", "infinity"),
+    *("#n/a", "#div/0!", "#ref!", "#value!"),
+}
 _WHOLE = re.compile(r"(0|[1-9][0-9]*)(\.0)?")
 
 
@@ -106,8 +110,13 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 
-def lookalikes(texts: Sequence[str]) -> list[tuple[int, int]]:
-    """The position of each text that differs from an earlier one only by such a slip, and of that one."""
-    seen: dict[str, int] = {}
-    pairs = [(n, seen.setdefault(fold(whole_number(text) or text), n)) for n, text in enumerate(texts)]
-    return [(n, earlier) for n, earlier in pairs if n != earlier]
+def refuse_lookalikes(column: Column, flag: str) -> None:
+    """Labels that differ only by such a slip are two only if the user names their column with `flag`."""
+    (texts, codes), seen = labels(column), dict[str, int]()
+    for n, text in enumerate(texts):
+        if (earlier := seen.setdefault(fold(whole_number(text) or text), n)) != n:
+            column.fail(
+                row_of(codes, n),
+                f"is nearly {quoted(texts[earlier])} in {column.table.line(row_of(codes, earlier))}; "
+                f"spell them alike, or keep them apart with {option(flag, column.name or None)}",
+            )

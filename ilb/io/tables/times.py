@@ -130,5 +130,7 @@ def repeated_hours(times: NDArray[Any]) -> NDArray[np.datetime64]:
     if times.dtype.kind != "M":
         return np.full(len(times), "NaT", "M8[s]")
     codes, hours = pd.factorize(pd.DatetimeIndex(times.astype("M8[h]")), use_na_sentinel=False)
+    # Placeholders such as 9999-12-31 overflow in a zone.
+    hours = hours.where((hours.year >= 1970) & (hours.year < 2100))
     twice = [hours.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna() for zone in _ZONES]
     return hours.where(np.any(twice, axis=0)).to_numpy()[codes]

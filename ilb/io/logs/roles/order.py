@@ -13,7 +13,7 @@ from ilb.errors import option
 from ilb.io.logs.roles import names
 from ilb.io.logs.roles.parts import Roles
 from ilb.io.tables import Column
-from ilb.io.tables.ids import grouped, ids, in_order, labels, starts_of
+from ilb.io.tables.ids import grouped, ids, in_order, labels, refuse_lookalikes, starts_of
 from ilb.io.tables.numbers import MISSING, numbers, numeric_share, try_cast
 from ilb.io.tables.table import listed
 from ilb.io.tables.times import DAYS, instants, is_clock, is_date, repeated_hours
@@ -108,7 +108,7 @@ def order_evidence(column: Column, session: Ints | None) -> str:
 
 def find_order(roles: Roles) -> Timeline:
     """Keeps as times only the columns that set the order, and sorts by them."""
-    timeline = _sessions(roles.of("session"))
+    timeline = _sessions(roles)
     session = timeline.session
     shown, certain = _choose_times(roles, session)
     together = None if session is None else np.argsort(session, kind="stable")
@@ -121,13 +121,15 @@ def find_order(roles: Roles) -> Timeline:
     return timeline._replace(order=order, numbers=_round_numbers(roles))
 
 
-def _sessions(columns: Sequence[Column]) -> Timeline:
+def _sessions(roles: Roles) -> Timeline:
     """In order of name, so that the order of the rows does not matter."""
-    if not columns:
+    if not (columns := roles.of("session")):
         return Timeline()
-    groups = grouped(columns)
+    for column in [] if roles.one("session", "declared") else columns:
+        refuse_lookalikes(column, "session_column")
+    groups, named = grouped(columns), [ids(column, markers=True) for column in columns]
     firsts = starts_of(groups)
-    parts = [np.array(texts, object)[codes[firsts]] for texts, codes in map(ids, columns)]
+    parts = [np.array(texts, object)[codes[firsts]] for texts, codes in named]
     sessions, codes = in_order([",".join(values) for values in zip(*parts, strict=True)], groups)
     return Timeline(sessions, codes if groups.any() else None)
 

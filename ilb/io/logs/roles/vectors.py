@@ -15,6 +15,8 @@ from ilb.io.tables.table import listed
 
 # Names of an outcome in one log, and of a feature in another.
 _EITHER = ("rating", "score", "cost", "rank", "latency")
+# In a log this short, real arms need not have come twice.
+_FEW_ROWS = 30
 
 
 def remaining(roles: Roles) -> list[Column]:
@@ -79,7 +81,7 @@ def _vectors(rest: Sequence[Column]) -> list[Column]:
 def _check_fixed(columns: Sequence[Column], distinct: int) -> None:
     """A measurement of the round among the features would make nearly every row an arm of its own."""
     table = columns[0].table
-    if len(table) < 200 or 2 * distinct < len(table):
+    if len(table) < _FEW_ROWS or 2 * distinct < len(table):
         return
     varied = [column.label for column in columns if 4 * (distinct_rows([column]).max() + 1) > distinct]
     if 0 < len(varied) < len(columns):
