@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import brentq, minimize, minimize_scalar
-from scipy.special import lambertw, rel_entr, zeta
+from scipy.special import logsumexp, rel_entr, zeta
 from scipy.stats import binomtest, norm
 
 import ilb
@@ -89,19 +89,26 @@ def test_the_contextual_likelihood_ratio_agrees_with_a_general_solver():
 
 
 @pytest.mark.parametrize("x", [0.01, 1.0, 5.0, 40.0])
-def test_the_calibrations_are_kaufmann_and_koolens(x):
-    def inverse(y):
-        return -lambertw(-math.exp(-y), -1).real
+def test_the_bounded_calibration_is_the_least_that_peeling_gives(x):
+    # Counts are cut into slices of ratio z ≤ 1.5, slice i bets 1/(2ζ(2)i²) on each side, and a
+    # density over the levels, with tail q, lets the arms' bets be multiplied.
+    z, q = np.meshgrid(np.linspace(1.001, 1.5, 1000), 1 - np.geomspace(1e-3, 0.999, 1000))
+    levels = z * (np.log(2 * zeta(2) / np.log(z) ** 2) + (x - np.log(1 - q)) / q)
+    assert bounded_calibration(np.array([x])) == pytest.approx(levels.min(), rel=1e-5)
 
-    def gaussian(s):
-        return (2 * s - 2 * s * math.log(4 * s) + math.log(zeta(2 * s)) - math.log(1 - s) / 2 + x) / s
 
-    y, step = (inverse(1 + x) + math.log(2 * zeta(2))) / 2, math.log(1.5)
-    large = y >= 1 / step + math.log(step)
-    bounded = 2 * (math.exp(1 / inverse(y)) * inverse(y) if large else 1.5 * (y - math.log(step)))
-    assert bounded_calibration(np.array([x])) == pytest.approx(bounded)
-    least = minimize_scalar(gaussian, bounds=(0.5, 1), method="bounded").fun
-    assert gaussian_calibration(np.array([x])) == pytest.approx(least, rel=1e-3)
+@pytest.mark.parametrize("x", [0.01, 1.0, 5.0, 40.0])
+def test_a_gaussian_mixture_martingale_has_won_at_the_threshold(x):
+    # Normal priors on the mean, with precisions e^(4λi) · (1 − λ)/λ and weights (i + 1)^(−2λ)/ζ(2λ).
+    counts, level = np.geomspace(1, 1e12, 200), gaussian_calibration(np.array([x]))[0]
+    tilt, i = np.linspace(0.51, 0.999, 500)[:, None, None], np.arange(40)[:, None]
+    kept = 1 / (1 + tilt * counts / (np.exp(4 * tilt * i) * (1 - tilt)))
+    divergence = 2 * np.log(4 + np.log(counts)) + level
+    logs = np.log((i + 1) ** (-2 * tilt) / zeta(2 * tilt) * np.sqrt(kept)) + (1 - kept) * divergence
+    assert x <= logsumexp(logs, axis=1).min(axis=1).max()
+    # The proof keeps one prior, whose precision is within e^(4λ) of the best, and bounds its weight.
+    price = np.log(zeta(2 * tilt) / (4 * tilt) ** (2 * tilt) / np.sqrt((1 - tilt) * np.exp(-4 * tilt)))
+    assert level == pytest.approx(((x + price) / tilt).min(), rel=1e-3)
 
 
 def told(instance, counts, rewards, **settings):

@@ -42,7 +42,7 @@ def test_failures_are_no_more_common_than_delta(kind, changes):
 
 
 @pytest.mark.parametrize(
-    ("kind", "limit"), [(ilb.Anytime, 50), (ilb.Coda, 2400), (ilb.RageElimination, 480), (ilb.RageGaps, 480)]
+    ("kind", "limit"), [(ilb.Anytime, 40), (ilb.Coda, 2400), (ilb.RageElimination, 480), (ilb.RageGaps, 480)]
 )
 @pytest.mark.parametrize("source", [instances.Hard(32), instances.Random()], ids=["hard", "random"])
 def test_samples_are_near_the_lower_bound(source, kind, limit):
