@@ -24,13 +24,12 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     arguments = parser.parse_args(argv)
 
-    from ilb.io.pac_instances import load_pac_instance
+    from ilb.io.pac_instances import InstanceFile
     from ilb.pac.summary import summarize
 
-    instance, epsilon = load_pac_instance(arguments.path, arguments.name)
-    summary = summarize(
-        instance, epsilon if arguments.epsilon is None else arguments.epsilon, arguments.delta
-    )
+    source = InstanceFile(arguments.path, arguments.name)
+    epsilon = source.epsilon if arguments.epsilon is None else arguments.epsilon
+    summary = summarize(source.instance, epsilon, arguments.delta, source.assumes_noise)
     print(json.dumps(_finite(summary), allow_nan=False) if arguments.json else _text(summary))
     return 0
 
@@ -49,7 +48,7 @@ def _text(summary: dict[str, Any]) -> str:
         ("rho, uniform sampling", summary["rho_uniform"], ""),
         ("rho_lin", summary.get("rho_lin"), f"proved to be at least {summary.get('rho_lin_lower', 0):,.6g}"),
         ("rho_lin, uniform sampling", summary.get("rho_lin_uniform"), ""),
-        ("lower bound", summary["lower_bound"], "samples; a theorem for epsilon = 0 and unit Gaussian noise"),
+        ("lower bound", summary["lower_bound"], "samples, with these rewards; a theorem for epsilon = 0"),
         ("sample budget", summary["budget"], "a planning figure for `anytime`, not a guarantee"),
         ("sample budget, uniform", summary["budget_uniform"], "the same for an A/B/n test"),
         ("policy disagreement", coefficients["policy"], ""),

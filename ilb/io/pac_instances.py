@@ -48,6 +48,7 @@ class InstanceFile:
             self.instance, self.epsilon = _instance(fields), number(fields.get("eps", 0), "eps", 0)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+        self.assumes_noise = self.instance.noise is not None and "noise" not in fields
         self.sha256 = hashlib.sha256(content).hexdigest()
 
     def sample(self, rng: np.random.Generator) -> PacInstance:

@@ -6,12 +6,13 @@ from typing import Any
 
 from ilb.errors import NotApplicable
 from ilb.pac.checks import number
-from ilb.pac.complexity import Complexity, lower_bound, rho, rho_lin, sample_budgets
+from ilb.pac.complexity import Complexity, lower_bound, rho, rho_lin, rho_values, sample_budgets
 from ilb.pac.disagreement import disagreement
 from ilb.pac.instance import PacInstance
 
 
-def summarize(instance: PacInstance, epsilon: float, delta: float) -> dict[str, Any]:
+def summarize(instance: PacInstance, epsilon: float, delta: float, assumes_noise: bool) -> dict[str, Any]:
+    """With `assumes_noise`, the instance's noise is a stand-in, so no number of samples follows from it."""
     delta = number(delta, "delta", 0, 1, "()")
     found = rho(instance, epsilon)
     notes = []
@@ -24,17 +25,23 @@ def summarize(instance: PacInstance, epsilon: float, delta: float) -> dict[str, 
         "delta": delta,
         "best_policy": instance.best_actions.tolist(),
         **_entries(found, "rho", "design"),
-        "lower_bound": lower_bound(found.value, delta),
-        **dict(
-            zip(("budget", "budget_uniform"), sample_budgets(instance, found, epsilon, delta), strict=True)
-        ),
+        **dict.fromkeys(("lower_bound", "budget", "budget_uniform")),
         "disagreement": asdict(disagreement(instance, epsilon)),
     }
+    if assumes_noise:
+        notes.append('For a number of samples, add "noise", the standard deviation of the rewards.')
+    else:
+        own = rho_values(instance, epsilon).rho_own
+        summary["lower_bound"] = lower_bound(math.inf if own is None else own, delta)
+        summary["budget"], summary["budget_uniform"] = sample_budgets(instance, found, epsilon, delta)
     if instance.features is not None:
         try:
             linear = rho_lin(instance, epsilon)
             summary |= _entries(linear, "rho_lin", "design_lin")
-            summary["lower_bound_lin"] = lower_bound(linear.value, delta)
+            noise = None if assumes_noise else instance.noise
+            summary["lower_bound_lin"] = (
+                None if noise is None else lower_bound(noise**2 * linear.value, delta)
+            )
         except NotApplicable as reason:
             summary["rho_lin"] = None
             notes.append(f"{reason}.")

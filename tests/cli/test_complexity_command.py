@@ -2,6 +2,7 @@ import json
 import math
 
 import pytest
+from scipy.stats import entropy
 
 from ilb.cli import main
 
@@ -24,9 +25,27 @@ def test_two_arms(run):
     assert code == 0 and "rho_lin" not in result
     assert (result["rho"], result["rho_uniform"]) == pytest.approx((400, 400))
     assert result["design"] == [[0.5, 0.5]]
-    assert result["lower_bound"] == pytest.approx(400 * math.log(1 / 0.24))
+    # Even play is all but optimal, and the nearest alternative puts both arms at 0.55.
+    rate = (entropy([0.6, 0.4], [0.55, 0.45]) + entropy([0.5, 0.5], [0.55, 0.45])) / 2
+    assert result["lower_bound"] == pytest.approx(0.5 / rate * math.log(1 / 0.24), rel=0.01)
     assert result["budget"] == pytest.approx(3.2 * 98 * (math.log(20) + 2.6), rel=0.01)
     assert "0.500*  0.500" in run(TWO_ARMS)[1]
+
+
+@pytest.mark.parametrize("noise", [0.1, 1, 30])
+def test_the_bounds_are_for_the_declared_noise(run, noise):
+    result = run(TWO_ARMS | {"noise": noise, "features": [[[1, 0], [0, 1]]]}, "--json")[1]
+    expected = pytest.approx(400 * noise**2 * math.log(1 / 0.24), rel=2e-3)
+    assert result["lower_bound"] == expected and result["lower_bound_lin"] == expected
+    assert result["lower_bound"] < result["budget"]
+
+
+def test_revenue_gets_no_sample_size_until_its_noise_is_given(run):
+    revenue = TWO_ARMS | {"mean_reward": [[12, 10]]}
+    result = run(revenue, "--json")[1]
+    assert result["rho"] == pytest.approx(1)
+    assert result["lower_bound"] is result["budget"] is result["budget_uniform"] is None
+    assert 'add "noise"' in run(revenue)[1]
 
 
 def test_features_give_rho_lin(run):
