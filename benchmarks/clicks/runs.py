@@ -51,7 +51,9 @@ def on_revenue(rates: list[float], seed: int) -> ilb.Status:
 def errs_on_untidy_files(seed: int) -> bool:
     rng = np.random.default_rng(seed)
     names = rng.permutation(RATES.index.levels[1]).tolist()
-    experiment = ilb.Experiment(names, epsilon=EPSILON, delta=DELTA, reward_range=(0, 1), seed=seed)
+    experiment = ilb.Experiment(
+        names, epsilon=EPSILON, delta=DELTA, reward_range=(0, 1), unit="none", seed=seed
+    )
     late: list[pd.DataFrame] = []
     with TemporaryDirectory() as folder:
         while True:

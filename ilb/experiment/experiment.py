@@ -141,11 +141,12 @@ class Experiment:
         else:
             earlier = ledger.assignments("open", "closed")
             others = {key(name) for name in (*candidates.columns, declared.baseline) if name}
-            ids = {}
-            for name, column in units.identify(rows, declared.unit, others).items():
-                ids[name] = units.keys_of(column, declared.unit is not None)
-                if declared.unit is None:
-                    units.refuse_repeats(column, ids[name], earlier)
+            users = units.identify(rows, declared.unit, others)
+            if declared.unit is None:
+                units.require_known(users, earlier)
+                for column, keys in users.values():
+                    units.refuse_repeats(column, keys, earlier)
+            ids = {name: keys for name, (_, keys) in users.items()}
             # A design needs no proof, so it may follow outcomes that wait for others.
             design = Evidence(candidates, declared, ledger.live, width=width).design_for(situations.contexts)
             drawn = replace(draw(situations, design, rng), ids=ids)
@@ -212,6 +213,8 @@ class Experiment:
         """A copy, so that a refused table declares nothing."""
         declared = replace(self._declared)
         declared.declare(unit)
+        if declared.unit_key and self._declared.unit is None:
+            units.require_known([declared.unit_key], self._ledger.assignments("open", "closed"))
         return declared
 
     def _intake(self, table: Any, given: dict[str, Any], declared: Declarations, **how: str | None) -> Intake:
@@ -264,7 +267,7 @@ class Experiment:
 
 def _typed(names: list[str], named: Any) -> Any:
     """Actions that are all whole numbers go back into a frame as numbers."""
-    whole_numbers = all(name.lstrip("-").isdecimal() and name == str(int(name)) for name in names)
+    whole_numbers = all(name.removeprefix("-").isdecimal() and name == str(int(name)) for name in names)
     return (np.array([int(name) for name in names]) if whole_numbers else np.array(names, object))[named]
 
 

@@ -8,9 +8,9 @@ from scipy.special import chdtrc
 
 from ilb.errors import option
 from ilb.experiment.candidates import Situations
-from ilb.experiment.ledger import PastLog, tallied
+from ilb.experiment.ledger import Assignment, PastLog, tallied
 from ilb.experiment.rows import Rows, names_of, numbered
-from ilb.experiment.units import among, keys_of, refuse_repeats
+from ilb.experiment.units import Users, among, keys_of, refuse_repeats
 from ilb.io.tables.numbers import numbers
 from ilb.io.tables.table import Column
 from ilb.numerics.arrays import Bools, Floats, Ints
@@ -51,6 +51,22 @@ class PastRows(NamedTuple):
     @property
     def weights(self) -> Floats:
         return 1 / np.minimum(self.chances + self.rounding, 1)
+
+    def repeats(self, assignment: Assignment, users: Users) -> bool:
+        """Whether it has this assignment's draws, which no log from before could have foreseen."""
+        if len(assignment.codes) == len(self.actions) >= TELLING_ROWS:
+            drawn = tallied(assignment.codes, assignment.actions, 0 * self.rewards)
+            if all(
+                map(np.array_equal, drawn, tallied(self.situations.codes, self.actions, 0 * self.rewards))
+            ):
+                return True
+        named = numbered(self.names, list(assignment.names), loosely=True)[self.named]
+        for name in users.keys() & assignment.ids.keys():
+            _, ours, theirs = np.intersect1d(users[name][1], assignment.ids[name], return_indices=True)
+            chances = assignment.probabilities[assignment.codes[theirs], assignment.actions[theirs]]
+            if (named[ours] == assignment.named[theirs]).all() and np.log(chances).sum() < np.log(LEVEL):
+                return True
+        return False
 
     def overweight(self, new: Bools) -> str | None:
         """An action that is taken far more often than its logged probabilities allow, if there is one.
@@ -100,7 +116,7 @@ def fresh(
     rows: Rows,
     table: PastRows,
     own: Column | None,
-    users: dict[str, Column],
+    users: Users,
     unit: str | None,
     earlier: list[PastLog],
     held_out: bool,
@@ -110,9 +126,9 @@ def fresh(
     if len(rows) >= TELLING_ROWS:
         marks.append(hashlib.sha256(b"".join(np.asarray(part, float).tobytes() for part in used)).hexdigest())
     new = np.full(len(rows), all(set(marks).isdisjoint(log.marks) for log in earlier))
-    ids = {name: keys_of(column, unit is not None) for name, column in users.items()}
+    ids = {name: keys for name, (_, keys) in users.items()}
     if own is not None:
-        ids[""] = keys_of(own, declared=True)
+        ids[""] = keys_of(own)
         _, first, same = np.unique(ids[""], return_index=True, return_inverse=True)
         if (differ := np.any([part != part[first][same] for part in used], axis=0)).any():
             advice = f"declare {option('unit', own.name)}, or name the rows' own with {option('id_column')}"
@@ -128,8 +144,8 @@ def fresh(
         order = np.random.default_rng(0).permutation(np.flatnonzero(new & ~among(ids[unit], unit, earlier)))
         new = np.isin(np.arange(len(rows)), order[np.unique(ids[unit][order], return_index=True)[1]])
     else:
-        for name, column in users.items():
-            refuse_repeats(column, ids[name], earlier, new)
+        for column, keys in users.values():
+            refuse_repeats(column, keys, earlier, new)
     return new, marks, {name: keys[new] for name, keys in ids.items()}
 
 

@@ -8,7 +8,7 @@ from ilb.errors import option
 from ilb.experiment import history
 from ilb.experiment.assignment import ID, ids_in, matched, once_each
 from ilb.experiment.candidates import Named, Rules
-from ilb.experiment.ledger import Assignment, Ledger, PastLog, tallied
+from ilb.experiment.ledger import Assignment, Ledger, PastLog
 from ilb.experiment.rows import Rows, with_gaps
 from ilb.experiment.settings import Declarations
 from ilb.experiment.units import identify
@@ -138,14 +138,12 @@ class Intake:
             column.fail(int(np.isnan(rewards).argmax()), "is no reward, and history needs one in every row")
         situations = self.candidates.situations(rows, declared.strata(rows, needed=False))
         table = history.PastRows.of(situations, action, chance, rewards)
-        for a in (a for a in self.ledger.assignments() if len(a.codes) == len(rows) >= history.TELLING_ROWS):
-            drawn = tallied(a.codes, a.actions, 0 * rewards)
-            if all(map(np.array_equal, drawn, tallied(situations.codes, table.actions, 0 * rewards))):
-                rows.table.fail(f"these are assigned rows without their column {ID!r}; keep that column")
         own = self._column("id")
         own = None if own and own.key == declared.unit_key else own
         others = before | {c.key for c in (action, chance, column, own) if c}
         users = identify(rows, declared.unit, others) if held_out else {}
+        if any(table.repeats(assignment, users) for assignment in self.ledger.assignments()):
+            rows.table.fail(f"it has assigned rows without their column {ID!r}; keep that column")
         earlier = [log for log in self.ledger.logs if log.held_out or not held_out]
         new, marks, ids = history.fresh(rows, table, own, users, declared.unit_key, earlier, held_out)
         self.notes.append(f"Recorded {new.sum():,} rows of history.")

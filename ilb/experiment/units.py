@@ -1,4 +1,4 @@
-"""Who the rows are. Rows of one user are not independent, so an id that repeats must be declared."""
+"""Who the rows are. Rows of one user are not independent, so the unit is declared or shown by ids."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,26 +7,47 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ilb.errors import option
+from ilb.errors import option, require
 from ilb.experiment.rows import BLANK, Rows, hashes
-from ilb.io.tables.table import Column, key
+from ilb.io.tables.table import Column, key, listed, quoted
 
 _PERSON = re.compile(
     r"(user|customer|cust|client|visitor|member|account|subscriber|patient|player|person|participant|student"
     r"|shopper|buyer|cookie|email)(id|uuid|no|nr|number|key|name|hash|address)?|uid"
 )
-_ID_NAME = re.compile(r".*((?i:(\b|_)(id|uuid|guid))|[a-z](Id|ID))")
-# Such as u017, a hash or an address, under any heading. Fewer values than this are a category.
-_ID_CELL, _FEWEST = re.compile(r"(?=.*[^\W\d_])(?=.*[\d@])[\w.@+-]+"), 20
+# By the key of each column that names the users: the column, and the hashes of its ids.
+Users = dict[str, tuple[Column, Any]]
 
 
-def identify(rows: Rows, unit: str | None, others: Collection[str]) -> dict[str, Column]:
-    """The declared column, or else those that may name a user. `others` are known to be something else."""
+def identify(rows: Rows, unit: str | None, others: Collection[str]) -> Users:
+    """The declared column, or else those named for a person. `others` are known to be something else.
+
+    An id of another name may be a visit's, which is new each time and so shows nothing.
+    """
+    if unit == "none":
+        return {}
     if unit is not None:
-        return {} if unit == "none" else {key(unit): rows.column(unit, f"for {option('unit')}")}
-    columns = [c for c in rows.table.columns if c.key not in others and not c.is_index and not c.is_blank]
-    people = [c for c in columns if _PERSON.fullmatch(c.key) and not _is_category(c)]
-    return {c.key: c for c in people or columns if people or _ID_NAME.fullmatch(c.name) or _holds_ids(c)}
+        column = rows.column(unit, f"for {option('unit')}")
+        return {key(unit): (column, keys_of(column))}
+    people = (c for c in rows.table.columns if c.key not in others and _PERSON.fullmatch(c.key))
+    users = {c.key: (c, hashes(c)) for c in people if not c.is_blank and not _is_category(c)}
+    if all((keys == BLANK).any() for _, keys in users.values()):
+        rows.table.fail(
+            "no column is known to name every row's user, and rows of one user are not independent. Name it"
+            f" with {option('unit')}, or declare the rows independent with {option('unit', 'none')};"
+            f" {rows.table.contents()}"
+        )
+    return users
+
+
+def require_known(names: Collection[str], earlier: Sequence[Any]) -> None:
+    """Under a new column, a user who comes back would pass for a new one."""
+    known = {name for entry in earlier for name in entry.ids}
+    require(
+        not known or not known.isdisjoint(names),
+        f"the users assigned so far are known by the column {listed(map(quoted, sorted(known)))}, not by"
+        f" {listed(map(quoted, names))}. Keep that column, or start a new experiment",
+    )
 
 
 def _is_category(column: Column) -> bool:
@@ -34,14 +55,9 @@ def _is_category(column: Column) -> bool:
     return len(set(column.head(1000))) <= 2 < len(column.cells)
 
 
-def _holds_ids(column: Column) -> bool:
-    cells = set(column.head(10_000)) if column.is_text and _ID_CELL.fullmatch(column.head(1)[0]) else set()
-    return len(cells) >= _FEWEST and all(map(_ID_CELL.fullmatch, cells))
-
-
-def keys_of(column: Column, declared: bool) -> Any:
+def keys_of(column: Column) -> Any:
     keys = hashes(column)
-    if declared and (keys == BLANK).any():
+    if (keys == BLANK).any():
         column.fail(int((keys == BLANK).argmax()), "is no id")
     return keys
 

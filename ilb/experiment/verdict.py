@@ -7,6 +7,7 @@ from ilb.experiment.evidence import Evidence
 from ilb.experiment.ledger import Assignment, Entry, Ledger
 from ilb.experiment.settings import Declarations
 from ilb.experiment.status import ExperimentStatus, PolicyValue
+from ilb.experiment.units import among
 from ilb.io.tables.table import quoted
 from ilb.pac.policies import Policy
 
@@ -91,6 +92,10 @@ def _covers(declared: Declarations, ledger: Ledger, entries: list[Entry], eviden
     else:
         unit = "whose ids never repeat"
     text = f"This covers the {evidence.seen.rounds:,.0f} users of {' and '.join(period)}, {unit}"
+    logs = [log for log in ledger.logs if log in entries and log.held_out]
+    # History and an assignment are separate draws, so the test holds for a user who is in both.
+    if any(among(keys, name, logs).any() for a in assignments for name, keys in a.ids.items()):
+        text += " (but some are in the history and in an assignment, and count in each)"
     if lost := sum(len(a.codes) - a.recorded for a in assignments):
         default = declared.default_reward
         meaning = "against the leader" if default is None else f"as {default:g}"

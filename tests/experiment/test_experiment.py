@@ -11,7 +11,7 @@ from ilb.cli import main
 
 RATES = {("new", "mail"): 0.5, ("new", "call"): 0.3, ("old", "mail"): 0.1, ("old", "call"): 0.8}
 VALUES = {"mail_all": 0.3, "call_all": 0.55, "split": 0.65}
-GOAL = {"epsilon": 0.02, "delta": 0.05, "reward_range": (0, 1)}
+GOAL = {"epsilon": 0.02, "delta": 0.05, "reward_range": (0, 1), "unit": "none"}
 
 
 def users(n, rng):
@@ -169,7 +169,7 @@ def test_trees_find_a_rule_that_can_be_read():
 def test_revenue_with_refunds_is_not_treated_as_clicks():
     rng = np.random.default_rng(0)
     experiment = ilb.Experiment(
-        ["mail_all", "call_all"], epsilon=0.1, reward_range=(-200, 1000), cap=True, seed=0
+        ["mail_all", "call_all"], epsilon=0.1, reward_range=(-200, 1000), cap=True, unit="none", seed=0
     )
     rows = experiment.assign(users(150_000, rng))
     buys = rng.random(len(rows)) < np.where(rows.action == "call", 0.05, 0.03)
@@ -195,7 +195,7 @@ def test_the_commands_go_from_a_table_to_a_certificate(save, tmp_path, monkeypat
     users(6000, rng).assign(zip="00501", note="=1+1").rename(columns={"split": "<b>分</b>"}).to_csv(
         "users.csv", index=False, **save
     )
-    goal = ["--epsilon", "0.02", "--reward-range", "-1,1", "--seed", "0"]
+    goal = ["--epsilon", "0.02", "--reward-range", "-1,1", "--unit", "none", "--seed", "0"]
     assert main(["experiment", "new", "s.ilb", "--policies", "mail_all,call_all,<b>分</b>", *goal]) == 0
     assert main(["experiment", "new", "s.ilb", "--policies", "a,b", *goal]) == 2
     assert main(["experiment", "assign", "s.ilb", "users.csv", "--output", "day.csv"]) == 0

@@ -97,7 +97,7 @@ def test_the_same_seed_repeats_the_draws_but_not_the_ids(rng):
         ours.record(played(theirs, rng, 0.5, 0.5))
 
 
-@pytest.mark.parametrize("name", ["user", "Customer ID", "shopId", "who"])
+@pytest.mark.parametrize("name", ["user", "Customer ID"])
 def test_an_id_that_repeats_is_refused_until_the_unit_is_declared(name):
     def table(*ids):
         return users(len(ids)).drop(columns="user").assign(**{name: [f"u{k}" for k in ids]})
@@ -108,6 +108,43 @@ def test_an_id_that_repeats_is_refused_until_the_unit_is_declared(name):
         with pytest.raises(ilb.InputError, match="unit="):
             experiment.assign(table(*ids))
     assert len(experiment.assign(table(*range(29, 60)), unit="none")) == 31
+
+
+@pytest.mark.parametrize(
+    "ids", [{}, {"event_id": range(50)}, {"id": range(50)}, {"user": [*map(str, range(40)), *[""] * 10]}]
+)
+def test_rows_are_not_taken_for_users_unless_that_is_shown_or_declared(ids, rng):
+    experiment, table = begun(), users(50).drop(columns="user").assign(**ids)
+    with pytest.raises(ilb.InputError, match="every row's user"):
+        experiment.assign(table)
+    with pytest.raises(ilb.InputError, match="every row's user"):
+        experiment.record(logged(table, rng), held_out=True)
+    experiment.record(logged(table, rng))
+    experiment.record(played(experiment.assign(table, unit="none"), rng, 0.5, 0.5))
+    assert "50 users" in experiment.status.covers and "declared" in experiment.status.covers
+
+
+def test_users_cannot_come_back_unnoticed_under_another_column(rng):
+    experiment, again = begun(), users(50).rename(columns={"user": "user_id"})
+    rows = played(experiment.assign(users(50)), rng, 0.5, 0.5)
+    for unit in None, "user_id":
+        with pytest.raises(ilb.InputError, match="known by the column 'user'"):
+            experiment.assign(again, unit=unit)
+    with pytest.raises(ilb.InputError, match="known by the column 'user'"):
+        experiment.record(rows, unit="usr")
+    assert (experiment.assign(users(50), unit="user").action == rows.action).all()
+
+
+@pytest.mark.parametrize("unit", [None, "user"])
+def test_a_log_that_runs_into_the_experiment_does_not_count_its_rows_twice(unit, rng):
+    experiment = begun(unit=unit)
+    rows = played(experiment.assign(users(100)), rng, 0.5, 0.5)
+    experiment.record(rows)
+    export = pd.concat([logged(users(300, 100), rng), rows.drop(columns="ilb_id")[:60]])
+    with pytest.raises(ilb.InputError, match="without their column"):
+        experiment.record(export, held_out=True)
+    experiment.record(logged(users(300), rng), held_out=True)
+    assert experiment.status.samples == 400 and "count in each" in experiment.status.covers
 
 
 def test_categories_and_other_ids_may_repeat_beside_distinct_users():
@@ -163,7 +200,7 @@ def test_history_shapes_the_design(rng):
 
 
 def test_history_counts_once_through_a_spreadsheet_and_overlaps_need_ids(rng):
-    experiment, log = begun(), logged(users(300), rng).rename(columns={"user": "id"})
+    experiment, log = begun(unit="none"), logged(users(300), rng).rename(columns={"user": "id"})
     experiment.record(log[:200].assign(id=[f"{k:05}" for k in range(200)]), held_out=True)
     experiment.record(log[100:].astype({"id": float}), held_out=True)
     assert experiment.status.samples == 300

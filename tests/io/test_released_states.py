@@ -49,5 +49,5 @@ def test_an_experiment_takes_its_open_outcomes_and_goes_on(name, best, tmp_path)
     experiment.save(tmp_path / "state")
     experiment = ilb.Experiment.load(tmp_path / "state")
     for _ in range(3):
-        experiment.record(played(experiment.assign(users(4000, rng)), rng))
+        experiment.record(played(experiment.assign(users(4000, rng), unit="none"), rng))
     assert experiment.status.stopped and best in experiment.status.leader
