@@ -116,6 +116,8 @@ def _skip_missed(roles: Roles, catalogue: Roles | None) -> None:
     (texts, codes), known = labels(arm), set(known_ids(catalogue))
     words = ("none", "nil", "missing") if not numeric_share(arm) else ()
     missed = np.array([bool(MISSING.fullmatch(x)) and x not in known and x not in words for x in texts])
+    if not missed.any():
+        return
     commonest = int(np.bincount(codes).argmax())
     if words and not (catalogue or missed.all()) and missed[commonest] and texts[commonest].isalpha():
         arm.fail(
@@ -123,9 +125,8 @@ def _skip_missed(roles: Roles, catalogue: Roles | None) -> None:
             "is the commonest choice, so it may be an arm and no missed trial; rename it or list it in "
             f"{option('arms')} if it is an arm, or else leave those cells empty",
         )
-    if missed.any():
-        note_missed(arm, missed[codes])
-        roles.table.select(~missed[codes])
+    note_missed(arm, missed[codes])
+    roles.table.select(~missed[codes])
 
 
 def _find_count(roles: Roles) -> None:
