@@ -11,7 +11,7 @@ from ilb.bench.store.store import Entry
 from ilb.bench.store.sweeps import sweeps
 from ilb.bench.views.report.draw import _column
 from ilb.bench.views.report.plots import Curve, Panel, Plot
-from ilb.bench.views.report.table import text_table
+from ilb.bench.views.report.table import measures, text_table
 from ilb.bench.views.summary import latex
 from ilb.bench.views.trials import trials_csv
 
@@ -123,11 +123,27 @@ def test_latex_keeps_a_name_as_text():
     assert r"\textbf{a\_b \& 50\% \textbackslash{}input\{x\}}" in table and r"1$\cdot 10^{-5}$" in table
 
 
-def test_a_capped_trial_counts_as_longer_than_any_that_finished():
+def pac_method(capped, finished, failed=0):
     axes = {"task": "pac", "instance": "hard", "delta": 0.1, "epsilon": 0}
-    rows = [{"status": "budget", "samples": 1}] * 2 + [{"status": "ok", "samples": n} for n in (10, 20, 30)]
-    [method] = Result.of([Entry(axes, "coda", t, "", [row], {}, {}) for t, row in enumerate(rows)]).ranking
+    rows = [{"status": "budget", "samples": 1, "regret": 5, "rho": 32, "duality_gap": 0.1}] * capped
+    rows += [{"status": "ok", "samples": n, "ratio": n / 10, "rho": 32} for n in finished]
+    rows += [{"status": "error"}] * failed
+    return Result.of([Entry(axes, "coda", t, "", [row], {}, {}) for t, row in enumerate(rows)]).ranking[0]
+
+
+def test_a_capped_trial_counts_as_longer_than_any_that_finished():
+    method = pac_method(2, (10, 20, 30))
     assert (method.value.value, method.answered, method.capped) == (30, 0.6, False)
+    assert measures(method, method.task.extras)["over lower bound"] == "3"
+
+
+@pytest.mark.parametrize("failed", [0, 7])
+def test_only_what_grows_with_the_samples_is_marked_as_at_least(failed):
+    method = pac_method(6, (), failed)
+    line = measures(method, method.task.extras)
+    assert (line["regret"], line["ρ"], line["duality gap"]) == ("≥ 5", "32", "0.1")
+    assert set(map(method.named, method.extras)) == {"regret_at_least", "rho", "duality_gap"}
+    assert method.value == (1, 1, np.inf)
 
 
 @pytest.mark.parametrize(

@@ -73,16 +73,27 @@ class MethodResult:
 
     @cached_property
     def value(self) -> Interval | None:
-        """A capped trial needs more than any that finished. Once `capped`, this is only a lower bound."""
-        endless = {} if self.capped else {self.task.metric.key: math.inf}
-        rows = (row | endless if row["status"] == "budget" else row for row in self.final.values())
-        return pool(rows, self.task.metric)
+        return self._pooled(self.task.metric)
+
+    def _pooled(self, measure: Measure) -> Interval | None:
+        """A capped trial counts as above any that finished. Once `capped`, there is only a lower bound."""
+        found = pool(self.final.values(), measure)
+        if not (found and measure.grows and self.counts["budget"]):
+            return found
+        if self.capped:
+            return found._replace(high=math.inf)
+        endless = {measure.key: math.inf}
+        return pool((r | endless if r["status"] == "budget" else r for r in self.final.values()), measure)
+
+    def at_least(self, measure: Measure) -> bool:
+        """Whether its pooled value is only a lower bound."""
+        return self.capped and measure.grows
 
     def named(self, measure: Measure) -> str:
         """What its pooled value is called, where a number stands alone and no ≥ can mark it."""
         if measure.pooled == "failures":
             return "failure_rate"
-        return measure.key + "_at_least" * (self.capped and measure.pooled == "median")
+        return measure.key + "_at_least" * self.at_least(measure)
 
     @property
     def answered(self) -> float:
@@ -91,7 +102,7 @@ class MethodResult:
 
     @cached_property
     def extras(self) -> dict[Measure, Interval]:
-        pooled = {measure: pool(self.final.values(), measure) for measure in self.task.extras}
+        pooled = {measure: self._pooled(measure) for measure in self.task.extras}
         return {measure: interval for measure, interval in pooled.items() if interval}
 
     @cached_property
@@ -112,8 +123,8 @@ class MethodResult:
 
     @property
     def capped(self) -> bool:
-        """Once half the runs hit the cap, their median is only a lower bound."""
-        return 2 * self.counts["budget"] >= len(self.entries)
+        """Once half the trials with a count hit the cap, their median is only a lower bound."""
+        return self.counts["budget"] >= max(self.counts["ok"], 1)
 
     @cached_property
     def seconds(self) -> list[float]:

@@ -35,6 +35,8 @@ class Measure:
     shown: Literal["always", "unscored", "never"] = "always"
     # Whether more is better.
     higher: bool = False
+    # Whether it only rises while a trial runs, so that a capped trial gives a lower bound.
+    grows: bool = False
 
     @property
     def statistic(self) -> Callable[..., Any]:

@@ -39,17 +39,17 @@ class PacTask(Task):
     schema = PacConfig
     components = ("instance",)
     code = "ilb.pac.trial"
-    metric = Measure("samples", "samples")
+    metric = Measure("samples", "samples", grows=True)
     extras: tuple[Measure, ...] = (
-        Measure("ratio", "over lower bound"),
+        Measure("ratio", "over lower bound", grows=True),
         Measure("correct", "failure rate", "failures", higher=True),
-        Measure("regret", "regret"),
-        Measure("oracle_calls", "oracle calls"),
+        Measure("regret", "regret", grows=True),
+        Measure("oracle_calls", "oracle calls", grows=True),
         Measure("gap", "gap", "mean", shown="never"),
         Measure("rho", "ρ", shown="never"),
-        Measure("batches", "batches", shown="never"),
+        Measure("batches", "batches", shown="never", grows=True),
         Measure("duality_gap", "duality gap", shown="never"),
-        Measure("iterations", "iterations", shown="never"),
+        Measure("iterations", "iterations", shown="never", grows=True),
     )
     step = None
     columns: tuple[str, ...] = ("samples", "correct", "rho")

@@ -56,7 +56,7 @@ def measures(method: MethodResult, wanted: Sequence[Measure]) -> dict[str, str]:
     for measure in wanted:
         pooled = method.extras.get(measure)
         brief = (
-            "≥ " * (method.capped and measure.pooled == "median") + number(pooled.value) if pooled else EMPTY
+            "≥ " * (method.at_least(measure) and pooled.value > 0) + number(pooled.value) if pooled else EMPTY
         )
         line[measure.label] = with_bounds(pooled) if measure.pooled == "failures" else brief
     return line
