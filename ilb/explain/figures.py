@@ -21,6 +21,8 @@ _NAMED = 7
 _LABEL = 1000
 _COLOURS = (PALETTE[0], *PALETTE[2:])
 _GREY = "#d9d9d9"
+# The chosen features are averaged over at most this many stretches, each of at least this many rounds.
+_STRETCHES, _LEAST_ROUNDS = 20, 20
 
 
 def _ends(log: Decisions) -> Ints:
@@ -56,20 +58,64 @@ def window_counts(log: Decisions, edges: Ints) -> list[NDArray[Any]]:
     return [np.bincount(pulled[runs], inside, count) for runs, inside in _stretches(log, edges)]
 
 
-def _time(log: Decisions, first: float, last: float) -> charts.Axis:
-    return charts.counting(
-        "Rounds played" if log.sessions == 1 else "Rounds played in the session", first, last
-    )
+def _only_totals(log: Decisions) -> bool:
+    """Whether each arm has one run, whose place in the file need not be a time."""
+    return is_one_offer(log) and len(log.counts) == np.count_nonzero(log.totals)
+
+
+def _time(result: Findings, first: float, last: float) -> charts.Axis:
+    return _numbered(result, charts.counting("Rounds played in the session", first, last))
+
+
+def _numbered(result: Findings, played: charts.Axis) -> charts.Axis:
+    """An axis of rounds played, with the numbers that the file gives them if it is one run."""
+    if result.log.sessions > 1:
+        return played
+    ticks = [(tick, label) for tick, label in played.ticks if tick <= result.rounds]
+    names = [result.round_name(max(int(tick), 1) - 1).removeprefix("round ") for tick, _ in ticks]
+    ticks = [
+        (t, label if name == f"{t:.0f}" else name) for (t, label), name in zip(ticks, names, strict=True)
+    ]
+    return replace(played, title="Round" + ", on a log scale" * played.logarithmic, ticks=ticks)
+
+
+def leanings(log: Decisions, edges: Ints) -> Floats:
+    """For each stretch of the whole log, how far the chosen lay above their offers' means, by feature."""
+    centred, starts, rows = log.centred(), log.ends - log.counts, log.rows
+    spread = centred.std(axis=0)
+    insides = (np.clip(log.ends, *ends) - np.clip(starts, *ends) for ends in pairwise(edges))
+    means = [np.bincount(rows, inside / inside.sum(), len(centred)) @ centred for inside in insides]
+    return np.array(means) / np.where(spread > 0, spread, np.inf)
+
+
+def tastes(result: Findings) -> Chart | None:
+    """It needs no model, so it shows a change of taste even where the method found none."""
+    log, count = result.log, min(_STRETCHES, result.rounds // _LEAST_ROUNDS)
+    doubted = result.verdict == "not_identifiable" or any(c.name == "movement" for c in result.failed)
+    if not doubted or count < 2 or result.independent or _only_totals(log):
+        return None
+    edges = np.array([log.rounds * k // count for k in range(count + 1)])
+    means = leanings(log, edges)
+    kept = tables.largest(means, _NAMED)
+    played = charts.linear("Rounds played, over all sessions", [0, log.rounds])
+    heights = charts.linear("Standard deviations above the mean on offer", np.append(means[:, kept], 0))
+    chart = Chart(_numbered(result, played), heights)
+    names = labels((result.features[k] for k in kept), _LABEL)
+    for k, label, colour in zip(kept, names, _COLOURS, strict=False):
+        chart.add("line", label, colour, edges[:-1] + np.diff(edges) / 2, means[:, k])
+    if result.change is not None:
+        chart.add("dashed", "the change", "#666666", [result.change.round] * 2, [heights.low, heights.high])
+    return chart
 
 
 def pulls_over_time(result: Findings) -> Chart | None:
     log, edges, totals = result.log, windows(result.log), result.arms["pulls"].to_numpy()
-    if not len(totals):
+    if not len(totals) or _only_totals(log):
         return None
     top = [arm for arm in np.argsort(-totals, kind="stable")[:_NAMED] if totals[arm]]
     heights = np.cumsum([counts[top] / counts.sum() for counts in window_counts(log, edges)], axis=1).T
     steps = np.maximum(edges, max(0.5, edges[1] / 2))
-    chart = Chart(_time(log, steps[0], steps[-1]), charts.shares("Share of pulls"))
+    chart = Chart(_time(result, steps[0], steps[-1]), charts.shares("Share of pulls"))
     layers = list(zip(labels(result.arms["arm"].iloc[top], _LABEL), _COLOURS, heights, strict=False))
     if np.count_nonzero(totals) > len(top):
         layers.append(("all others", _GREY, np.ones(len(edges) - 1)))
@@ -86,7 +132,7 @@ def beliefs(result: Findings) -> Chart | None:
         return None
     kept, rounds = tables.largest(table.to_numpy(), _NAMED), np.maximum(table.index, 1)
     weights = charts.linear("Weight in the learner's belief", np.append(table.iloc[:, kept], 0))
-    chart = Chart(charts.counting("Rounds played", rounds[0], rounds[-1]), weights)
+    chart = Chart(_time(result, rounds[0], rounds[-1]), weights)
     names = labels((result.features[k] for k in kept), _LABEL)
     for k, label, colour in zip(kept, names, _COLOURS, strict=False):
         chart.add("line", label, colour, rounds, table.iloc[:, k])
@@ -116,10 +162,13 @@ def fit(result: Findings) -> list[Chart]:
     of_offers = np.add.reduceat(gaps, starts) / np.add.reduceat(known, starts, dtype=float)
     uniform = np.average(of_offers[log.offer], weights=log.counts)
     unit = "" if result.verdict == "ok" or result.own_units else " (arbitrary scale)"
-    over_time = Chart(_time(log, edges[1], edges[-1]), charts.linear(f"Mean gap{unit}", [0, uniform, *means]))
+    over_time = Chart(
+        _time(result, edges[1], edges[-1]), charts.linear(f"Mean gap{unit}", [0, uniform, *means])
+    )
     over_time.add("line", "the learner", PALETTE[0], edges[1:], means)
     over_time.add("dashed", "a uniform choice", "#666666", edges[[1, -1]], [uniform, uniform])
-    return [over_time, _by_arm(gaps[known], log.totals[known], unit)] if is_one_offer(log) else [over_time]
+    by_arm = [_by_arm(gaps[known], log.totals[known], unit)] if is_one_offer(log) else []
+    return by_arm if _only_totals(log) else [over_time, *by_arm]
 
 
 def _by_arm(gaps: Floats, pulls: Ints, unit: str) -> Chart:

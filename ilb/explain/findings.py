@@ -64,7 +64,13 @@ class Findings:
 
     @property
     def ranked(self) -> bool:
-        return bool(self.arms["rank"].notna().any())
+        """Whether there is a ranking to show. None holds across a change of taste."""
+        return self.change is None and bool(self.arms["rank"].notna().any())
+
+    @property
+    def independent(self) -> bool:
+        """Whether each arm is its own feature, so that θ only repeats the ranking."""
+        return self.features == list(self.arms["arm"])
 
     @property
     def own_units(self) -> bool:

@@ -43,6 +43,7 @@ def render(result: Findings) -> str:
         roles=tables.roles(result),
         landscape=landscape.plots(result),
         pulls=figures.pulls_over_time(result),
+        tastes=figures.tastes(result),
         beliefs=figures.beliefs(result),
         fit=figures.fit(result),
         first=_OPEN,

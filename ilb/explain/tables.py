@@ -58,8 +58,8 @@ def arms(result: Findings, most: int, width: int = _NAME) -> Shown | None:
     """Best first; arms with no rank come last, the most pulled first."""
     if not len(result.arms):
         return None
-    table = result.arms.sort_values(["rank", "pulls"], ascending=[True, False], kind="stable")[:most]
-    columns = {}
+    table, columns = result.arms.sort_values("pulls", ascending=False, kind="stable"), {}
+    table = (table.sort_values("rank", kind="stable") if result.ranked else table)[:most]
     if result.ranked:
         columns["rank"] = ["unknown" if math.isnan(rank) else str(int(rank)) for rank in table["rank"]]
     columns["arm"] = labels(table["arm"], width)
@@ -86,8 +86,7 @@ def sessions(result: Findings, most: int, width: int = _NAME) -> Shown | None:
         columns["best arm"] = labels(result.sessions["best_arm"][:most].fillna(""), width // 2)
         if any(spans := list(map(_rank_of_best, rows))):
             columns["its rank, 90%"] = spans
-    # The θ of independent arms only repeats their ranking.
-    if result.features != list(result.arms["arm"]):
+    if not result.independent:
         thetas = np.array(
             [np.full(result.log.d, np.nan) if row["theta"] is None else row["theta"] for row in rows]
         )
@@ -125,7 +124,8 @@ def roles(result: Findings) -> list[tuple[str, str, str]]:
         part, basis, why = role["part"], role["basis"], role["why"]
         brief = (basis == "declared" and not why.startswith("by")) or part == "ignored"
         grounds = basis if brief else f"{basis}, {why.partition(';')[0]}"
-        groups[part + " (arms)" * (role["table"] == "arms"), grounds].append(visible(role["column"]))
+        column = repr(role["column"]) if "," in role["column"] else visible(role["column"])
+        groups[part + " (arms table)" * (role["table"] == "arms"), grounds].append(column)
     return [(part, listed(columns, _COLUMNS), visible(why)) for (part, why), columns in groups.items()]
 
 

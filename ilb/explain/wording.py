@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ilb.display.text import visible
+from ilb.display.text import shortened, visible
 from ilb.errors import option
 from ilb.explain.findings import Findings
 from ilb.explain.items import is_one_offer
@@ -64,6 +64,10 @@ def reasons(result: Findings) -> list[str]:
     failed = sorted(
         result.failed, key=lambda c: (c.name != "movement", c.name == "learning", c.name in _UNTESTED)
     )
+    if result.change is not None and failed:
+        # Advice from a model with one θ would mislead.
+        others = f"Checks that assume one θ fail too: {', '.join(check.name for check in failed[1:])}."
+        return [f"Failed check: {sentence(failed[0].message)}", *[others] * (len(failed) > 1)]
     rest = result.reason
     for check in failed:
         rest = re.sub(rf"([^.]*: )?{re.escape(check.message.rstrip('.'))}\.?", "", rest, flags=re.I)
@@ -108,7 +112,7 @@ def _next_step(result: Findings) -> str:
         ),
         (
             result.outcomes is None and result.theta is not None,
-            f"see which logged outcome it pursued, with {option('outcomes')}",
+            f"if the log has outcomes, see which it pursued, with {option('outcomes')}",
         ),
     )
     return next((step for applies, step in steps if applies), "")
@@ -140,7 +144,7 @@ def theta_title(result: Findings) -> str:
     if result.change is not None:
         return f"θ as a direction, before and after {visible(result.round_name(result.change.round))}"
     if result.theta is None:
-        return "The closest fit, which is a summary of the log and no estimate"
+        return "The closest fit, which is no estimate and may follow only the late rounds"
     if result.own_units:
         meaning = "in the logit's own units: the change in log odds per unit of each feature"
     else:
@@ -153,23 +157,18 @@ def labels(names: Iterable[str], most: int) -> list[str]:
     names = [visible(name) for name in names]
     alike = defaultdict(set)
     for name in names:
-        alike[_short(name, most)].add(name)
+        alike[shortened(name, most)].add(name)
     cut: dict[str, str] = {}
     for label, group in alike.items():
         pairs = zip(min(group), max(group), strict=False)
         start = next((n for n, (a, b) in enumerate(pairs) if a != b), len(min(group)))
         head, first = most // 3, max(most // 3, start - most // 6)
         shown = {
-            name: label if len(group) == 1 else name[:head] + "..." + _short(name[first:], most - head - 3)
+            name: label if len(group) == 1 else name[:head] + "..." + shortened(name[first:], most - head - 3)
             for name in group
         }
         cut |= shown if len(set(shown.values())) == len(group) else {name: name for name in group}
     return [cut[name] for name in names]
-
-
-def _short(text: str, most: int) -> str:
-    """Cuts the middle, as ids tend to differ at one end or the other."""
-    return text if len(text) <= most else f"{text[: most - most // 3 - 3]}...{text[-(most // 3) :]}"
 
 
 def number(value: float) -> str:
@@ -201,14 +200,19 @@ def chances(result: Findings) -> dict[str, float]:
 def figures(result: Findings) -> list[tuple[str, str]]:
     """The diagnostics that the fit does not show already, each in words if ilb knows it."""
     return [
-        (_FIGURES.get(name, visible(name).replace("_", " ")), f"{v:,.6g}" if math.isfinite(v) else "unknown")
-        for name, v in result.diagnostics.items()
+        (_FIGURES.get(name, visible(name).replace("_", " ")), _figure(value))
+        for name, value in result.diagnostics.items()
         if name not in _PREDICTORS
     ]
 
 
+def _figure(value: float) -> str:
+    return "unknown" if not math.isfinite(value) else f"{value:.3g}" if abs(value) < 100 else f"{value:,.0f}"
+
+
 def facts(result: Findings) -> list[tuple[str, str]]:
-    rows = [("Learner", visible(result.learner).replace("_", " "))] if result.learner else []
+    learner = visible(result.learner).replace("_", " ")
+    rows = [("Learner", learner)] if learner and result.change is None else []
     if predicted := chances(result):
         own, *others = predicted.items()
         beside = " and ".join(f"{percent(chance)} for {label}" for label, chance in others)
