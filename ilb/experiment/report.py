@@ -23,6 +23,11 @@ def render(status: ExperimentStatus, course: Sequence[dict[str, Any]]) -> str:
     )
     return environment.from_string(files(__package__).joinpath("report.html.j2").read_text("utf-8")).render(
         status=status,
+        roles={
+            "leader": status.samples and status.leader,
+            "runner-up": status.runner_up,
+            "current": status.current,
+        },
         legend=[(name, look(k)["color"]) for k, name in enumerate(names)],
         values=status.samples and _values(course, names),
         bound=status.samples and _bound(course, status),

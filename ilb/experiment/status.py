@@ -1,5 +1,6 @@
 """Where an experiment stands, as figures and in words."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -94,11 +95,14 @@ class ExperimentStatus:
 
     def cells(self) -> dict[str, list[str]]:
         ranked = self.ranked()
+        # The same decimals in every cell: three digits of the narrowest interval.
+        narrowest = min((policy.high - policy.low for policy in ranked), default=0) or 1
+        form = f",.{max(0, 2 - math.floor(math.log10(narrowest)))}f"
         return {
             "policy": [policy.policy for policy in ranked],
-            "value": ["" if policy.value is None else f"{policy.value:.4g}" for policy in ranked],
-            "low": [f"{policy.low:.4g}" for policy in ranked],
-            "high": [f"{policy.high:.4g}" for policy in ranked],
+            "value": ["" if policy.value is None else f"{policy.value:{form}}" for policy in ranked],
+            "low": [f"{policy.low:{form}}" for policy in ranked],
+            "high": [f"{policy.high:{form}}" for policy in ranked],
         }
 
     def __str__(self) -> str:
@@ -109,5 +113,5 @@ class ExperimentStatus:
 def _lead(lead: float | None, least: float | None, role: str, rival: str | None) -> str:
     if lead is None or least is None:
         return ""
-    bound = f"at least {least:.3g}" if least > 0 else f"or up to {-least:.3g} less"
-    return f"It earns about {lead:.3g} more per user than {role}, {visible(rival or '')} ({bound})."
+    bound = f"The lead is at least {least:.3g}" if least >= 0 else f"It may yet earn up to {-least:.3g} less"
+    return f"It earns about {lead:.3g} more per user than {role}, {visible(rival or '')}. {bound}."
