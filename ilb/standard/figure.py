@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ilb.display.style import look
-from ilb.display.text import visible
+from ilb.display.text import wrapped
 from ilb.standard.statistics import profile
 from ilb.standard.tables import OTHER_TRIALS, SEES, label
 
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from ilb.standard.leaderboard import Leaderboard
 
 POINTS = 300
+# The letters on a line of the legend. More would squeeze the curves.
+LEGEND_LETTERS = 26
 
 
-def _draw(axes: Axes, board: "Leaderboard") -> None:
+def _draw(axes: Axes, board: "Leaderboard", names: list[str]) -> None:
     """The folder's methods are bold, and have 95% bands."""
     everything = np.concatenate([task for standing in board.standings for task in standing.ratios])
     # A lucky trial or two would otherwise stretch the axis by a decade.
@@ -39,21 +41,22 @@ def _draw(axes: Axes, board: "Leaderboard") -> None:
     # The score is the mean of each curve's ratios between these lines.
     axes.set_yticks(np.linspace(0, 1, 5))
     axes.grid(axis="y", color="0.9")
-    labels = (label(s, "ours") + ", not ranked" * bool(s.unranked) for s in board.standings)
-    names = [visible(name).replace("$", r"\$") for name in labels]
     axes.legend(
         lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8, handlelength=3
     )
 
 
 def profile_figure(board: "Leaderboard") -> Figure:
-    figure = Figure(figsize=(6.8, max(3.4, 0.6 + 0.19 * len(board.standings))), layout="constrained")
+    labels = (label(s, "ours") + ", not ranked" * bool(s.unranked) for s in board.standings)
+    names = [wrapped(name, LEGEND_LETTERS).replace("$", r"\$") for name in labels]
+    lines = sum(name.count("\n") + 1 for name in names)
+    figure = Figure(figsize=(6.8, max(3.4, 0.8 + 0.19 * lines)), layout="constrained")
     axes = figure.subplots()
-    _draw(axes, board)
+    _draw(axes, board, names)
     axes.set_title(board.suite.title, loc="left", fontsize=10)
     marks = {
         f"{SEES} sees more than the others": any(standing.entrant.sees for standing in board.standings),
         f"{OTHER_TRIALS} ran on other trials": any(standing.other_trials for standing in board.standings),
     }
-    axes.set_title("   ".join(mark for mark, used in marks.items() if used), loc="right", fontsize=7)
+    axes.set_title("\n".join(mark for mark, used in marks.items() if used), loc="right", fontsize=7)
     return figure
