@@ -10,8 +10,9 @@ from ilb.bench.store.statistics import Interval, binomial, bootstrap
 from ilb.bench.store.store import Entry
 from ilb.bench.store.sweeps import sweeps
 from ilb.bench.views.report.draw import _column
-from ilb.bench.views.report.plots import Curve, Panel, Plot
+from ilb.bench.views.report.plots import Curve, Panel, Plot, configuration_plot
 from ilb.bench.views.report.table import measures, text_table
+from ilb.bench.views.report.words import verdict
 from ilb.bench.views.summary import latex
 from ilb.bench.views.trials import trials_csv
 
@@ -144,6 +145,7 @@ def test_only_what_grows_with_the_samples_is_marked_as_at_least(failed):
     assert (line["regret"], line["ρ"], line["duality gap"]) == ("≥ 5", "32", "0.1")
     assert set(map(method.named, method.extras)) == {"regret_at_least", "rho", "duality_gap"}
     assert method.value == (1, 1, np.inf)
+    assert method.reasons["budget", "the sample cap ended the run"] == 6
 
 
 @pytest.mark.parametrize(
@@ -167,3 +169,21 @@ def test_ticks_do_not_overlap(xs):
     low, high = axes.get_xlim()
     boxes = [t.get_window_extent() for t in axes.get_xticklabels() if low <= t.get_position()[0] <= high]
     assert len(boxes) >= 2 and not any(one.overlaps(other) for one, other in pairwise(boxes))
+
+
+def test_a_long_name_stays_inside_its_figure():
+    name = "regularised_weighted_least_squares_with_late_pulls_v2 ridge=0.5"
+    plot = configuration_plot(result({name: [0.1], "guha": [0.4]}), (), {name: 0, "guha": 1})
+    with rc_context({"font.size": 8}):
+        figure = _column(plot)
+        figure.draw_without_rendering()
+    [axes], [legend] = figure.axes, figure.legends
+    assert legend.get_texts()[0].get_text().replace("\n", "") == name
+    for part in (legend, *axes.get_xticklabels()):
+        assert 0 <= part.get_window_extent().x0 < part.get_window_extent().x1 <= figure.bbox.x1
+    assert not legend.get_window_extent().overlaps(axes.xaxis.label.get_window_extent())
+
+
+def test_the_verdicts_ratio_counts_the_configurations_that_the_baseline_wins():
+    made = [result({"mine": [0.1], "guha": [0.4]}), result({"mine": [0.8], "guha": [0.4]}, d=3)]
+    assert "0.25 to 1 times guha's, in the 2 where both have a score" in verdict(made)

@@ -40,6 +40,10 @@ def test_the_link_opens_a_table_of_the_scores_and_the_swept_axes_that_survives_b
         page.screenshot(path=shell.folder / "table.png")
         headings = page.locator(".ag-header-cell").evaluate_all(VISIBLE)
         cells = page.locator(".ag-cell").evaluate_all(VISIBLE)
+        rows = page.locator(".ag-cell[col-id*=relative_error]").all()
+        errors = [cell.inner_text() for cell in sorted(rows, key=lambda cell: cell.bounding_box()["y"])]
         browser.close()
+    scored = sorted((error for error in errors if error != "-"), key=float)
+    assert len(scored) > 3 and errors[: len(scored)] == scored
     assert {"relative_error", "share_answered", "ratio_to_guha", "d", "method.guha.iota"} <= set(headings)
     assert {"guha iota=0.5 d=3", "0.5", "0.8", "3", "4"} <= set(cells)

@@ -135,7 +135,9 @@ class MethodResult:
     def reasons(self) -> Counter[tuple[str, str]]:
         """How many trials had each outcome other than `ok`, with its reason."""
         outcomes = ((self._outcome(row), row.get("reason") or "") for row in self.final.values())
-        return Counter(pair for pair in outcomes if pair[0] != "ok")
+        # Each capped trial's own reason says how far it came, so no two are alike.
+        shared = {"budget": "the sample cap ended the run"}
+        return Counter((outcome, shared.get(outcome, why)) for outcome, why in outcomes if outcome != "ok")
 
     @cached_property
     def sees(self) -> str:

@@ -16,3 +16,5 @@ addEventListener("hashchange", saveColumns);
 saveColumns();
 // Otherwise the assistant's panel opens by itself, and covers a quarter of the table.
 localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
+// Otherwise a run's page, and the links on it, switch to the views for language models.
+localStorage["mlflow.workflowType_v1"] ??= '"machine_learning"';

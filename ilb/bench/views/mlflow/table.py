@@ -12,6 +12,8 @@ from ilb.bench.views.mlflow.client import runs_of
 
 # In pixels.
 LETTER, MARGIN, WIDEST = 6.5, 26, 380
+# A count of samples that is cut would read as a smaller one.
+DIGITS = 11
 # The UI's ids of the two columns that it always shows.
 RUN_NAME, CREATED = "attributes.`Run Name`", "runDateAndNestInfo"
 
@@ -46,14 +48,18 @@ def _view(runs: Sequence[Any]) -> dict[str, Any]:
     main = {f"ratio_to_{run.data.tags.get('ilb.baseline')}" for run in runs}
     ratios.sort(key=lambda name: name not in main)
     others = [name for name in ("failure_rate", "seconds") if name in logged]
-    letters = {f"metrics.`{name}`": len(name) for name in (*scores, "share_answered", *ratios[:1])}
+    letters = {
+        f"metrics.`{name}`": max(len(name), DIGITS) for name in (*scores, "share_answered", *ratios[:1])
+    }
     letters |= {f"params.`{name}`": max(map(len, (name, *values[name]))) for name in (*swept, "method")}
     letters |= {f"metrics.`{name}`": len(name) for name in (*ratios[1:], *others)}
     if any("reference" in run.data.tags for run in runs):
         letters["tags.`reference`"] = len("reference")
     widths = {column: _width(count) for column, count in letters.items()}
     names = {RUN_NAME: MARGIN + _width(max(len(run.info.run_name) for run in runs)), CREATED: MARGIN}
-    return {
+    # A capped run lacks the score itself, so MLflow puts it last.
+    order = {"orderByKey": f"metrics.`{scores[0]}`", "orderByAsc": True} if scores else {}
+    return order | {
         "selectedColumns": list(letters),
         "columnOrder": [*names, *letters],
         "columnWidths": widths | names,

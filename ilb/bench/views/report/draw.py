@@ -16,10 +16,15 @@ from matplotlib.transforms import offset_copy
 
 from ilb.bench.views.report.plots import Panel, Plot
 from ilb.display.style import look, saved
+from ilb.display.text import wrapped
 
 # In inches. Fixed margins take half the time of a layout engine.
 LINE = 0.15
-COLUMN, COLUMN_PANEL = 3.3, 1.9
+COLUMN, COLUMN_PANEL, LETTER = 3.3, 1.9, 0.062
+# Where a column's panel starts and how wide it is, as shares of the column.
+LEFT, WIDE = 0.19, 0.76
+# The letters that fit on a line of a column's legend.
+LEGEND_LETTERS = 40
 # The most labels that fit side by side under a panel.
 X_TICKS = 5
 # The ticks in each decade, for an axis that spans more than this many.
@@ -49,7 +54,7 @@ def draw(axes: Axes, plot: Plot) -> None:
 def _handles(plot: Plot) -> list[Line2D]:
     series = [series for panel in plot.panels for series in panel.series]
     handles = [
-        Line2D([], [], label=label, **look(index))
+        Line2D([], [], label=wrapped(label, LEGEND_LETTERS), **look(index))
         for label, index in {s.label: s.look for s in series}.items()
     ]
     if any(s.capped for s in series):
@@ -61,10 +66,9 @@ def _column(plot: Plot) -> Figure:
     """One panel, as wide as a journal's column, with its legend below."""
     panel, handles = plot.panels[0], _handles(plot)
     heading = textwrap.fill(panel.title, 52)
-    across = max(
-        1, min(3, int(COLUMN / (0.5 + 0.062 * max((len(str(h.get_label())) for h in handles), default=0))))
-    )
-    legend = 0.05 + 0.165 * math.ceil(len(handles) / across)
+    labels = [str(handle.get_label()) for handle in handles]
+    across = max(1, min(3, int(COLUMN / (0.5 + LETTER * max(map(len, labels), default=0)))))
+    legend = 0.05 + 0.165 * math.ceil(sum(label.count("\n") + 1 for label in labels) / across)
     below = (
         legend
         + 0.42
@@ -72,7 +76,7 @@ def _column(plot: Plot) -> Figure:
     )
     height = below + COLUMN_PANEL + 0.12 + LINE * (heading.count("\n") + 1)
     figure = Figure(figsize=(COLUMN, height))
-    axes = figure.add_axes((0.19, below / height, 0.76, COLUMN_PANEL / height))
+    axes = figure.add_axes((LEFT, below / height, WIDE, COLUMN_PANEL / height))
     _panel(axes, panel)
     axes.set(xlabel=panel.x_label or plot.x_label, ylabel=plot.y_label)
     figure.text(0.5, 1 - 0.04 / height, heading, ha="center", va="top", fontsize=7.5)
@@ -153,7 +157,9 @@ def _panel(axes: Axes, panel: Panel) -> None:
 
 def _slant(panel: Panel) -> int:
     """In degrees. Steeper names take less width."""
-    return 30 if len(panel.categories) <= X_TICKS + 2 else 60
+    count, reach = len(panel.categories), LETTER * math.cos(math.radians(30)) / COLUMN
+    fit = all(reach * len(name) <= LEFT + WIDE * (k + 0.5) / count for k, name in enumerate(panel.categories))
+    return 30 if fit and count <= X_TICKS + 2 else 60
 
 
 def _ticks(axis: Axis, values: list[float]) -> None:

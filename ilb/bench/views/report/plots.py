@@ -12,11 +12,14 @@ from ilb.bench.store.results import Result, by_task, pool, spell, title, varying
 from ilb.bench.store.statistics import Interval, bootstrap
 from ilb.bench.store.sweeps import sweeps
 from ilb.bench.tasks import get_task
+from ilb.display.text import shortened
 from ilb.errors import require
 from ilb.plugins.catalog import Catalog
 
 # File names are cut to about this many characters.
 LONGEST_NAME = 120
+# A method's name under an axis is cut to this many. The legend has it whole.
+LONGEST_TICK = 24
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def configuration_plot(result: Result, shown: Sequence[str], look: Mapping[str, 
     series = [
         Curve(m.name, look[m.name], [(x, m.curve[-1][1])], (x,) * m.capped) for x, m in enumerate(methods)
     ]
-    panel = Panel(heading, series, tuple(method.name for method in methods))
+    panel = Panel(heading, series, tuple(shortened(method.name, LONGEST_TICK) for method in methods))
     return Plot(plot_name(result), "method", y_label, [panel])
 
 

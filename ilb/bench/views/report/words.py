@@ -114,10 +114,9 @@ def _of_many(results: Sequence[Result]) -> str:
     tied = {" and ".join(m.name for m in result.winners) for result in results if len(result.winners) > 1}
     counts = ", ".join(f"{names}{' tie' * (names in tied)} in {count}" for names, count in wins.most_common())
     said = f"Best by {task.metric.pooled} {task.metric.label}, of {len(results)} configurations: {counts}."
-    ratios = [
-        r.ratio(r.winners[0], baseline) for r in results if r.winners and r.winners[0].method != baseline
-    ]
-    if values := sorted(ratio.value for ratio in ratios if isinstance(ratio, Interval)):
+    ratios = [result.ratio(result.winners[0], baseline) for result in results if result.winners]
+    values = sorted(ratio.value for ratio in ratios if isinstance(ratio, Interval))
+    if set(values) - {1}:
         spread = " to ".join(dict.fromkeys(map(number, (values[0], values[-1]))))
         said += f" The best has {spread} times {baseline}'s, in the {len(values)} where both have a score."
     if contested := [result for result in results if len(result.winners) == 1 and result.runner_up]:
