@@ -98,7 +98,8 @@ def tastes(result: Findings) -> Chart | None:
     means = leanings(log, edges)
     kept = tables.largest(means, _NAMED)
     played = charts.linear("Rounds played, over all sessions", [0, log.rounds])
-    heights = charts.linear("Standard deviations above the mean on offer", np.append(means[:, kept], 0))
+    # At least one deviation each way, lest chance fill the plot.
+    heights = charts.linear("Standard deviations above the mean on offer", np.append(means[:, kept], [-1, 1]))
     chart = Chart(_numbered(result, played), heights)
     names = labels((result.features[k] for k in kept), _LABEL)
     for k, label, colour in zip(kept, names, _COLOURS, strict=False):
