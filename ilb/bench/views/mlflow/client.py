@@ -1,19 +1,24 @@
 """Opening MLflow, and reading all the pages of its searches."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
+from mlflow.version import VERSION
 
 from ilb.bench.views.mlflow.database import Database, sqlite_uri
 from ilb.io.atomic import write_atomically
+from ilb.io.cache import Arrays, cached_arrays
 
 # Some servers search no more experiments than this at once.
 EXPERIMENTS_PER_SEARCH = 100
@@ -52,6 +57,17 @@ def _create(database: Database, file: Path) -> None:
     assert database.artifacts is not None
     with TemporaryDirectory() as folder:
         draft = Path(folder) / "mlflow.db"
-        SqlAlchemyStore(sqlite_uri(draft), database.artifacts.as_uri()).engine.dispose()
+        # MLflow makes one by running every migration, which is a third of a small run's time.
+        draft.write_bytes(cached_arrays("mlflow", VERSION, _empty_database)["bytes"].tobytes())
+        with closing(sqlite3.connect(draft)) as connection, connection:
+            default = (database.artifacts / "0").as_uri()
+            connection.execute("UPDATE experiments SET artifact_location = ?", (default,))
         file.with_name(f"{file.name}-journal").unlink(missing_ok=True)
         write_atomically(file, draft.read_bytes())
+
+
+def _empty_database() -> Arrays:
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "mlflow.db"
+        SqlAlchemyStore(sqlite_uri(path), path.parent.as_uri()).engine.dispose()
+        return {"bytes": np.fromfile(path, np.uint8)}
