@@ -26,27 +26,27 @@ class Disagreement(NamedTuple):
     ratio: float
 
 
-def confirms(found: Validated, specialist: Fit, frame: Frame) -> bool:
-    """The checks pass for a plain learner, and its θ is the specialist's as far as the filter can tell."""
+def confirmed(specialist: Fit, found: Validated, frame: Frame) -> Fit | None:
+    """The specialist's answer, if the checks pass for a plain learner and the filter finds the same θ."""
     posterior = found.posterior
     slack = thresholds.SUBSAMPLED_SLACK if posterior.subsampled else 1.0
     plain = posterior.learning and HABITS.isdisjoint(posterior.fit.free) and not refusal(found.checks)
     if not plain or posterior.overdispersion > slack * thresholds.MAX_OVERDISPERSION:
-        return False
-    limit = thresholds.SUBSAMPLED_AGREEMENT if posterior.subsampled else 1.0
-    return _disagreement(specialist, posterior.as_fit(frame), frame).size < limit
+        return None
+    own, limit = posterior.as_fit(frame), thresholds.SUBSAMPLED_AGREEMENT if posterior.subsampled else 1.0
+    if _disagreement(specialist, own, frame).size < limit:
+        return specialist if posterior.subsampled else widened(specialist, own, frame)
+    return None
 
 
 def settle(specialist: Fit | None, found: Validated, frame: Frame) -> Fit:
-    """The fit that answers. A filter that read only a sample is a test, but too vague for an answer."""
-    posterior, own = found.posterior, found.posterior.as_fit(frame)
+    """The fit that answers after a search. A filter that read only a sample is too vague to answer."""
+    own = found.posterior.as_fit(frame)
     if specialist is None:
         return own
-    if posterior.subsampled and posterior.quick:
-        return specialist
-    if posterior.subsampled or confirms(found, specialist, frame):
+    if found.posterior.subsampled:
         return widened(specialist, own, frame)
-    return widened(own, specialist, frame)
+    return confirmed(specialist, found, frame) or widened(own, specialist, frame)
 
 
 def widened(kept: Fit, other: Fit, frame: Frame) -> Fit:

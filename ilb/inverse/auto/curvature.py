@@ -20,14 +20,12 @@ DIRECTIONS = 3
 # A product with less than this share of its size beyond the linear features' reach adds nothing.
 NEW = 1e-6
 CHECKS = ("residuals", "linearity")
-# A learner of curves holds them this much more firmly near zero than it does slopes.
-CURVE_RIDGE = 3.0
 
 
 def test(posterior: Posterior, track: Track) -> Check:
     """`track` is the posterior's part of the log, with the further columns."""
     fit, ridge, d = posterior.fit, posterior.fit.model.ridge, posterior.part.d
-    more = np.full(track.d - d, CURVE_RIDGE * np.median(ridge[fit.model.used]))
+    more = np.full(track.d - d, thresholds.CURVE_RIDGE * np.median(ridge[fit.model.used]))
     bent = climb(track, Model(fit.model.learner, np.insert(ridge, d, more)), fit.free, FIRST_STEPS)
     gain = bent.log_posterior - fit.log_posterior
     limit = thresholds.MIN_GAIN - thresholds.APPROXIMATION_ERROR * fit.found.total
@@ -37,9 +35,22 @@ def test(posterior: Posterior, track: Track) -> Check:
     pulls = np.bincount(item_codes(posterior.log)[posterior.log.rows], posterior.log.counts)
     others = int(pulls.sum() - pulls.max())
     if differs and abs(gain) <= limit and others < thresholds.LEAST_OTHERS:
-        found = f"With {others} pulls of arms other than the favourite, a curve fits as well as a line."
-        return Check("linearity", False, f"{found} {option('method', 'smooth')} does not assume a line.")
+        return _unshown(
+            f"With {others} pulls of arms other than the favourite, a curve fits as well as a line."
+        )
     return curved(bool(differs and gain > limit))
+
+
+def unaided(posterior: Posterior, checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    """For a learner that no specialist bears out. With habits enough, a line can mimic any popularity."""
+    if posterior.subsampled or posterior.log_chance - posterior.popularity > thresholds.BEHIND_POPULARITY:
+        return checks
+    found = _unshown("No known learner fits closely, and a line foretells little that popularity does not.")
+    return (*(check for check in checks if check.name not in CHECKS), found)
+
+
+def _unshown(why: str) -> Check:
+    return Check("linearity", False, f"{why} {option('method', 'smooth')} does not assume a line.")
 
 
 def curved(bends: bool) -> Check:

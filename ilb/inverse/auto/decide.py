@@ -14,15 +14,15 @@ from functools import partial
 import numpy as np
 
 from ilb.errors import NotApplicable
-from ilb.inverse.auto import arrow, holdout, offers, standing, thresholds, validation
-from ilb.inverse.auto.agreement import CONFIRMED, confirms, settle
+from ilb.inverse.auto import arrow, curvature, holdout, offers, standing, thresholds, validation
+from ilb.inverse.auto.agreement import CONFIRMED, confirmed, settle
 from ilb.inverse.auto.filter.columns import scales_of
 from ilb.inverse.auto.fit import Answer, Fit, Kind, Uninformative, always, passed, unidentifiable
-from ilb.inverse.auto.fixed import quick_test, search
+from ilb.inverse.auto.fixed import quick_test, search, subsampled
 from ilb.inverse.auto.frame import Frame, frame_of
 from ilb.inverse.auto.scale import conclude
 from ilb.inverse.auto.screening import screen
-from ilb.inverse.auto.specialists.recognise import recognise
+from ilb.inverse.auto.specialists.recognise import lookalike, recognise
 from ilb.inverse.auto.validation import Validated, refusal
 from ilb.inverse.knowledge import Knowledge
 from ilb.inverse.types import Check, Demonstration, Estimate
@@ -37,18 +37,23 @@ def decide(
     """
     try:
         screen(log)
-        frame = frame_of(log)
-        specialist, reasons = recognise(frame, hints), ""
     except Uninformative as error:
         return always(offers.too_little(log, error))
+    frame = frame_of(log)
+    try:
+        specialist, reasons = recognise(frame, hints), ""
+    except Uninformative as error:
+        return always(unidentifiable(str(error)))
     except NotApplicable as error:
         specialist, reasons = None, f"No known learner explains the pulls: {error}."
 
-    if specialist and not specialist.filterable:
+    # The filter models neither an eliminating learner, whose schedule is its test, nor one without features.
+    if specialist and specialist.eliminates:
         return _unfiltered(frame, specialist)
-    if specialist and CONFIRMED.name in passed_later:
+    modelled = log.d <= thresholds.MAX_TESTED and not (specialist and specialist.ignores_features)
+    if specialist and modelled and CONFIRMED.name in passed_later:
         return partial(_report, frame, arrow.marked(frame, specialist), None)
-    if tests and frame.ordered and log.d <= thresholds.MAX_TESTED:
+    if tests and frame.ordered and modelled:
         # Settings at the edge of their range overflow. Such a pass has no finite score, and so loses.
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
             return _filtered(frame, specialist, hints)
@@ -59,20 +64,29 @@ def decide(
 
 def _filtered(frame: Frame, specialist: Fit | None, hints: Knowledge) -> Answer:
     learns = arrow.points_forward(frame)
+    # On a sample of the log, the filter sees only a gross change of taste.
+    moved = subsampled(frame) and refusal([held := holdout.test(frame, hints)])
     # Columns in very different units say little of the learner's prior, and often include unused ones.
-    found = quick_test(frame, specialist.learner, learns) if specialist and not np.ptp(frame.scales) else None
-    if specialist and found and confirms(found, specialist, frame):
-        found = found._replace(checks=(*found.checks, CONFIRMED))
-        return partial(_report, frame, settle(specialist, found, frame), found)
+    plain = not moved and not np.ptp(frame.scales)
+    found = quick_test(frame, specialist.learner, learns) if specialist and plain else None
+    if specialist and found and (fit := confirmed(specialist, found, frame)):
+        return partial(_report, frame, fit, found._replace(checks=(*found.checks, CONFIRMED)))
+    if specialist and (other := lookalike(frame, hints, specialist)):
+        return _unfiltered(frame, other, holdout.test(frame, hints))
 
     found = search(frame, learns)
+    if moved and not found.change:
+        found = found._replace(checks=tuple(held if c.name == held.name else c for c in found.checks))
     if refusal(found.checks):
         return always(offers.refused(found))
     posterior = found.posterior
     frame = frame_of(frame.log, scales_of(posterior.whole, posterior.fit.model))
     if posterior.kind is Kind.STANDING:
         return partial(_report, frame, standing.on_fixed_arms(frame), found)
-    return partial(_report, frame, settle(_second_opinion(frame, hints), found, frame), found)
+    specialist = _second_opinion(frame, hints)
+    if not (frame.independent or (specialist and specialist.learner is posterior.kind)):
+        found = found._replace(checks=curvature.unaided(posterior, found.checks))
+    return partial(_report, frame, settle(specialist, found, frame), found)
 
 
 def _second_opinion(frame: Frame, hints: Knowledge) -> Fit | None:
@@ -97,7 +111,8 @@ def _report(frame: Frame, fit: Fit, found: Validated | None, knowledge: Knowledg
     log, checks = frame.log, (*fit.checks, *(found.checks if found else ()))
     if log.rounds < thresholds.LEAST_ROUNDS * log.d and fit.vagueness(frame.points) > thresholds.MIN_EFFECT:
         checks = (*checks, validation.length(log.rounds))
-    result = conclude(frame, replace(fit, checks=checks), knowledge)
+    caveat = fit.caveat or (found.posterior.caveat if found else "")
+    result = conclude(frame, replace(fit, checks=checks, caveat=caveat), knowledge)
     if found is None:
         return result
     diagnostics = {**result.diagnostics, **found.posterior.figures}

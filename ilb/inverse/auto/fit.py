@@ -17,6 +17,7 @@ from ilb.numerics.arrays import Floats
 Answer = Callable[[Knowledge], Estimate]
 
 
+ADD_INTERCEPT = "Add a feature that is 1 for every arm, and give two known rewards"
 DROPPED = Check("learning", True, "Arms are dropped for good, as only a learner would.")
 
 
@@ -40,10 +41,6 @@ class Kind(StrEnum):
 class Uninformative(NotApplicable):
     """The log is of a known kind, and that kind cannot tell the rewards. No other model need be tried."""
 
-    def __init__(self, reason: str, learner: Kind | None = None) -> None:
-        super().__init__(reason)
-        self.learner = learner
-
 
 def always(estimate: Estimate) -> Answer:
     return lambda knowledge: estimate
@@ -51,6 +48,13 @@ def always(estimate: Estimate) -> Answer:
 
 def unidentifiable(reason: str) -> Estimate:
     return Estimate(None, "not_identifiable", reason, diagnostics={"explained": 0.0})
+
+
+def moved(when: str) -> Check:
+    if not when:
+        return Check("movement", True, "One θ holds from the first round to the last.")
+    advice = "Split the log there, or by user if it mixes several."
+    return Check("movement", False, f"Preferences change {when}, or the items on offer do. {advice}")
 
 
 def passed(checks: Sequence[Check], name: str) -> bool:
@@ -96,9 +100,8 @@ class Fit:
         return self.learner.value + " that ignores the features" * self.ignores_features
 
     @property
-    def filterable(self) -> bool:
-        """Whether the filter models this learner. If not, its schedule is its test."""
-        return self.learner not in (Kind.PHASED, Kind.SUCCESSIVE) and not self.ignores_features
+    def eliminates(self) -> bool:
+        return self.learner in (Kind.PHASED, Kind.SUCCESSIVE)
 
     def direction(self, frame: Frame) -> Floats:
         theta = frame.to_theta @ self.scores

@@ -27,8 +27,6 @@ from ilb.inverse.auto.validation import Validated, popularity, refusal, validate
 
 # The multiplications in a pass of the quick test and of the search, and in the passes that finish the search.
 WORK, MOST_WORK = 4e6, 1.6e7
-# The quick test tries a ridge this many times the usual one.
-LARGE_RIDGE = 100.0
 # The filter's kind for a specialist that has none of its own. For the rest it is a softmax.
 NEAREST = {Kind.UCB: Kind.LINEAR_INDEX, Kind.INDEPENDENT_LINUCB: Kind.LINEAR_INDEX}
 
@@ -39,15 +37,13 @@ def quick_test(frame: Frame, learner: Kind, arrow: bool) -> Validated | None:
     None if the choices favour another prior: a large ridge, or one that leaves out some columns.
     `arrow` says whether the arrow of time has shown learning already.
     """
-    subsampled, kind = (
-        _subsampled(frame),
-        learner if learner in FAMILIES else NEAREST.get(learner, Kind.SOFTMAX),
-    )
-    slack = thresholds.SUBSAMPLED_SLACK if subsampled else 1.0
+    kind = learner if learner in FAMILIES else NEAREST.get(learner, Kind.SOFTMAX)
+    sample = subsampled(frame)
+    slack = thresholds.SUBSAMPLED_SLACK if sample else 1.0
     log, track = excerpt_of(frame, WORK / slack)
     base = in_units(track, frame.scales).but(batch=frame.batch)
     fit = first_fit(track, base, kind, steps=FULL_STEPS)
-    priors = [fit.model.with_ridge(slice(-1), LARGE_RIDGE * fit.model.ridge[:-1])]
+    priors = [fit.model.with_ridge(slice(-1), thresholds.LARGE_RIDGE * fit.model.ridge[:-1])]
     priors += [fit.model.with_ridge(columns, np.inf) for columns in suspects(track, fit)]
     rival = max(climb(track, prior, fit.free, 1).log_posterior for prior in priors)
     if rival > fit.log_posterior + slack * thresholds.PRIOR_GAIN:
@@ -57,7 +53,7 @@ def quick_test(frame: Frame, learner: Kind, arrow: bool) -> Validated | None:
         if rival > fit.log_posterior + thresholds.MIN_GAIN:
             return None
     learning = arrow or learns(track, fit, standing(track, base).log_posterior)
-    found = Posterior(log, track, track, kind, fit, (), True, learning, quick=True, subsampled=subsampled)
+    found = Posterior(log, track, track, kind, fit, (), True, learning, quick=True, subsampled=sample)
     return validate(replace(found, curved=_curved(frame, WORK / slack, track)))
 
 
@@ -69,28 +65,28 @@ def search(frame: Frame, arrow: bool) -> Validated:
         if all(other.ridge_distance(base) > thresholds.MIN_GAIN for base in bases):
             bases.append(other)
     found = select(log, track, track, [base.but(batch=frame.batch) for base in bases], fixed=True)
-    found = replace(found, subsampled=_subsampled(frame), curved=_curved(frame, WORK, track))
+    found = replace(found, subsampled=subsampled(frame), curved=_curved(frame, WORK, track))
     if not arrow and not popularity(found).passed:
         # A wandering belief can stand in for a habit, but the habit itself predicts better.
-        still = standing(track, bases[0])
-        found = replace(found, kind=Kind.STANDING, fit=still, rivals=(), learning=False)
+        found = found.as_standing(standing(track, bases[0]))
     first = validate(found)
     # More choices can only bring out a signal. The other failures would stay.
     if refusal([check for check in first.checks if check.name != "signal"]):
         return first
     log, most = excerpt_of(frame, MOST_WORK)
     fit, rivals = refit(most, found.fit, FULL_STEPS), [refit(most, rival, 1) for rival in found.rivals]
-    found = replace(found, log=log, whole=most, part=most, fit=fit, rivals=rivals, index=None, curved=None)
-    last = validate(found)
+    found = replace(found, log=log, whole=most, part=most, fit=fit, rivals=rivals)
+    last = validate(replace(found, index=None, still=None, curved=None))
     return last._replace(checks=(*last.checks, *(c for c in first.checks if c.name in curvature.CHECKS)))
 
 
 def _curved(frame: Frame, work: float, plain: Track) -> Track | None:
+    """The excerpt is built again, as the pulls between its bursts are summed over all columns."""
     more = curvature.products(frame.log.arms[frame.inside], frame.totals, plain.space)
     return curvature.beside(excerpt_of(frame, work, more)[1], plain)
 
 
-def _subsampled(frame: Frame) -> bool:
+def subsampled(frame: Frame) -> bool:
     """Whether the filter can never read half the rounds with all their rivals."""
     read = affordable(MOST_WORK, frame.size, frame.log.d) * frame.batch
     return frame.size > RIVALS or 2 * read < frame.log.rounds

@@ -126,7 +126,7 @@ def by_logit(log: Decisions, why: Check) -> Estimate:
 
 def too_little(log: Demonstration, error: Uninformative) -> Estimate:
     """A log that is too short for any learner can still show which features are preferred."""
-    short = error.learner is None and log.rounds < LEAST_ROUNDS * log.d and log.d <= thresholds.MAX_TESTED
+    short = log.rounds < LEAST_ROUNDS * log.d and log.d <= thresholds.MAX_TESTED
     if short and np.ptp(log.arms[log.totals > 0], axis=0).any():
         space = space_of(log)
         gain = fit_logit(log, space).log_likelihood - log.rounds * baselines.uniform(log)
@@ -185,7 +185,7 @@ def _scaled(posterior: Posterior, knowledge: Knowledge) -> Estimate:
             )
     for fact in knowledge.known:
         # An offset in the rewards changes no choice, and would spoil this.
-        if fact.row is not None and not len(space.unspanned) and log.d not in posterior.fit.model.used:
+        if fact.row is not None and not len(space.unspanned) and not posterior.caveat:
             row, mean = log.features[fact.row] * space.factors, posterior.found.mean
             if (
                 own := row @ mean

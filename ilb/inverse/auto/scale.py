@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtri
 
-from ilb.inverse.auto.fit import Fit, Kind, passed
+from ilb.inverse.auto.fit import ADD_INTERCEPT, Fit, Kind, passed
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.intervals import Z90, draws, ranks
 from ilb.inverse.auto.maximum import soft_maximum
-from ilb.inverse.auto.thresholds import SCALE_ERRORS
+from ilb.inverse.auto.thresholds import MIN_EFFECT, RESIDUAL_LEVEL, SCALE_ERRORS
 from ilb.inverse.knowledge import Knowledge
 from ilb.inverse.types import Estimate, Verdict
 from ilb.numerics.arrays import Floats
@@ -72,7 +73,7 @@ def _solve(
 ) -> Anchored | None:
     """Generalised least squares for the rate and the shift."""
     covariance = fit.covariance_at(noise)
-    spread = float(np.ptp(frame.points @ fit.scores))
+    spread, deviation = float(np.ptp(frame.points @ fit.scores)), float(np.std(frame.points @ fit.scores))
     nothing = np.zeros(frame.rank)
     facts = []
     for known in knowledge.known:
@@ -105,10 +106,12 @@ def _solve(
         solution_covariance = np.linalg.pinv(design.T @ weight @ design, rcond=1e-15)
         solution = solution_covariance @ design.T @ weight @ observed
         rate = solution[0] / size
-    if solution[0] <= (0 if trial else SCALE_ERRORS * np.sqrt(solution_covariance[0, 0])):
+    gain, misfit = shared @ weight, observed - design @ solution
+    # Known rewards that contradict each other are not averaged.
+    clash = misfit @ weight @ misfit > chdtri(1, RESIDUAL_LEVEL) and np.ptp(misfit) > MIN_EFFECT * deviation
+    if clash or solution[0] <= (0 if trial else SCALE_ERRORS * np.sqrt(solution_covariance[0, 0])):
         return None
-    gain = shared @ weight
-    scores = fit.scores - gain @ (observed - design @ solution)
+    scores = fit.scores - gain @ misfit
     if frame.shift is not None:
         scores = scores + solution[1] * frame.shift
     slope = gain @ design + np.column_stack(
@@ -138,7 +141,9 @@ def conclude(frame: Frame, fit: Fit, knowledge: Knowledge) -> Estimate:
         if knowledge.best:
             rewards[:, 1] = np.minimum(rewards[:, 1], np.maximum(knowledge.best.high, rewards.mean(axis=1)))
         diagnostics["noise"] = float(anchored.noise)
-        reason = f"{pulls} θ; {_source_of_scale(anchored, fit, knowledge)} the scale."
+        reason = f"{pulls} θ; {_source_of_scale(anchored, fit, knowledge)} the scale"
+        through_zero = frame.shift is None and len(knowledge.known) < 2 and not anchored.by_exploration
+        reason += ", if rewards have no baseline beside the features." if through_zero else "."
     else:
         theta, coefficients = _direction(frame, fit)
         reason = f"{pulls} an order, but {unsure or _why_no_scale(frame, fit, knowledge)}."
@@ -199,6 +204,8 @@ def _why_no_scale(frame: Frame, fit: Fit, knowledge: Knowledge) -> str:
         return fit.caveat
     if knowledge.best is None:
         return "without the best reward they give no scale"
+    if frame.shift is None and len(knowledge.known) > 1:
+        return f"the known rewards fit no one scale. Is there a baseline? {ADD_INTERCEPT}"
     if frame.shift is not None:
         cause = "with an intercept or independent arms the best reward fixes a shift, not a scale"
     else:

@@ -17,6 +17,7 @@ from ilb.inverse.auto.thresholds import (
     INDEX_BEHIND,
     LEARNING,
     MIN_GAIN,
+    SESSION_ROTATIONS,
     TEMPER,
 )
 from ilb.inverse.decisions import Decisions
@@ -25,8 +26,6 @@ from ilb.inverse.decisions import Decisions
 OUTWEIGHED = 5.0
 # Sessions that differ do so by about these shares of θ's prior variance.
 BETWEEN = (0.05, 0.3, 2.0)
-# The shares of the way through at which a rotated session begins.
-ROTATIONS = (0.3, 0.4, 0.5, 0.6, 0.7)
 
 
 def select(
@@ -49,13 +48,13 @@ def select(
     least = fit.log_posterior - OUTWEIGHED * TEMPER
     rivals = [rival for _, rival in ranked if rival is not fit and rival.log_posterior > least]
     index = dict(ranked)[Kind.LINEAR_INDEX] if fixed else None
-    found = Posterior(log, whole, part, ranked[0][0], fit, rivals, fixed, True, index)
+    found = Posterior(log, whole, part, ranked[0][0], fit, rivals, fixed, True, index, still)
     # A belief that only wanders, as where one person follows another, is not learning.
     wanders = (
         not fixed and not validation.signal(whole.space, found.found.mean, found.found.covariance).passed
     )
     if wanders or not learns(part, fit, max(still.log_posterior, logit)):
-        return replace(found, kind=Kind.STANDING, fit=still, rivals=[], learning=False)
+        return found.as_standing(still)
     return replace(found, kind=Kind.SOFTMAX) if found.kind is Kind.GREEDY and not found.greedy else found
 
 
@@ -69,7 +68,7 @@ def learns(track: Track, fit: Fitted, still: float) -> bool:
     A learner in each session can also stand in for people's different tastes, but it then predicts as well
     whichever round a session begins with.
     """
-    rotations = ROTATIONS if track.sessions > 1 else ()
+    rotations = SESSION_ROTATIONS if track.sessions > 1 else ()
     rotated = (track.rotated(share).filter(fit.model).total for share in rotations)
     return fit.log_posterior - still > LEARNING and all(
         fit.found.total - total > LEARNING for total in rotated

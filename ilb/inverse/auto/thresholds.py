@@ -49,6 +49,8 @@ PROBIT_BEHIND = 1.5
 MIN_GAIN = 4.0
 # The gain that another prior must make. Leaving out a column of merely small weight gains up to MIN_GAIN.
 PRIOR_GAIN = 2 * MIN_GAIN
+# A ratio of ridges. The quick test tries one this many times the usual: the largest in the studies.
+LARGE_RIDGE = 100.0
 # A ratio of ridges. A column with this many times another's is hardly learnt, and may be unused.
 IDLE = 20.0
 # Shares of log loss. After a first fit, a kind of learner this far behind the leader is given up. So is the
@@ -67,14 +69,19 @@ MIN_EFFECT = 0.25
 # errors of the filter's approximation add up, and more so if it reads only a sample of the log.
 MOVEMENT, FIXED_MOVEMENT, SUBSAMPLED_MOVEMENT = 10.0, 20.0, 100.0
 # The gain of a learner over a standing preference, and of popularity over a learner, above any measured.
+# A learner that no specialist bears out must beat popularity by as much.
 LEARNING, BEHIND_POPULARITY = 20.0, 30.0
+# The shares of the way through at which a rotated session begins: far from both its ends.
+SESSION_ROTATIONS = (0.3, 0.4, 0.5, 0.6, 0.7)
 # The level of the arrow of time, the other test of learning.
 LEARNING_LEVEL = 0.01
-# Standard errors by which the last pulls must fall short of what the first half of the log foretells.
+# Standard errors by which the rest of a log must differ from what its beginning foretells.
 HOLDOUT_ERRORS = 3.0
 # The share of popularity's log loss that an index loses by reading a sample, or by starting mid-way: after
 # this many rounds that the log lacks.
 INDEX_ALLOWANCE, MID_WAY = 0.15, 50.0
+# A ratio of ridges: a learner of curves holds them this much more firmly near zero than it does slopes.
+CURVE_RIDGE = 3.0
 # The share of the log loss that a curve can gain from the filter's own errors. Measured: up to 0.007, under
 # Thompson sampling among many nearly equal arms.
 APPROXIMATION_ERROR = 0.01

@@ -16,7 +16,7 @@ from ilb.inverse.auto.filter.posterior import Posterior
 from ilb.inverse.auto.filter.search import FORGETTING, Variant, vary
 from ilb.inverse.auto.filter.settings import Fitted
 from ilb.inverse.auto.filter.space import Space, space_of
-from ilb.inverse.auto.fit import Kind
+from ilb.inverse.auto.fit import Kind, moved
 from ilb.inverse.decisions import Decisions
 from ilb.inverse.types import Change, Check
 from ilb.numerics.arrays import Floats, Ints
@@ -49,12 +49,13 @@ def validate(posterior: Posterior) -> Validated:
     """Every check that applies to this kind of log."""
     space, model, found = posterior.whole.space, posterior.fit.model, posterior.found
     checks, change = [], None
+    favoured = signal(space, found.mean, found.covariance * posterior.overdispersion)
     # A session with a θ of its own must be long enough to show it move.
     if (
         not model.learner.between
         or _span(posterior.part, model) >= thresholds.LEAST_ROUNDS * posterior.part.d
     ):
-        moves, change = movement(posterior)
+        moves, change = movement(posterior, favoured.passed)
         checks.append(moves)
     if posterior.whole.sessions > 1:
         checks.append(sessions(space, posterior.fit))
@@ -65,7 +66,7 @@ def validate(posterior: Posterior) -> Validated:
         checks.append(residuals(posterior.part, posterior.log.items, posterior.fair))
     elif posterior.curved:
         checks.append(curvature.test(posterior, posterior.curved))
-    checks.append(signal(space, found.mean, found.covariance * posterior.overdispersion))
+    checks.append(favoured)
     if posterior.learning is not None:
         checks.append(learning(posterior.learning))
     return Validated(posterior, (*checks, columns(model)), change)
@@ -138,15 +139,8 @@ def sessions(space: Space, fit: Fitted) -> Check:
     return Check("sessions", False, f"The sessions differ in θ. {option('per_session')} gives each its own.")
 
 
-def moved(when: str) -> Check:
-    if not when:
-        return Check("movement", True, "One θ holds from the first round to the last.")
-    advice = "Split the log there, or by user if it mixes several."
-    return Check("movement", False, f"Preferences change {when}, or the items on offer do. {advice}")
-
-
-def movement(posterior: Posterior) -> tuple[Check, Change | None]:
-    """Unless the test is quick, the settings are fitted again with θ moving.
+def movement(posterior: Posterior, learnt: bool) -> tuple[Check, Change | None]:
+    """Unless the test is quick, the settings are fitted again with θ moving. `learnt`: there is a signal.
 
     An index learner that follows a moving θ looks like a random one, so its own fit is tried too.
     """
@@ -156,7 +150,7 @@ def movement(posterior: Posterior) -> tuple[Check, Change | None]:
     if posterior.fixed and posterior.kind is Kind.STANDING:
         # A habit of repeating also looks like a moving θ, but popularity foretells it far better.
         limit = max(limit, posterior.popularity - posterior.log_chance - thresholds.BEHIND_POPULARITY)
-    moving = [vary(part, fit, Variant(_drifting(part, fit.model), ("drift",)))] if climbs else []
+    moving = [_moving(part, fit)] if climbs else []
     if index is not None:
         plain = index.model.but(between=fit.model.learner.between)
         models = [m for rate in FORGETTING for m in _drifting(part, plain.but(forgetting=rate))]
@@ -166,12 +160,21 @@ def movement(posterior: Posterior) -> tuple[Check, Change | None]:
         tries += [
             (whole.filter(m).total - posterior.found.total, whole, m) for m in _drifting(whole, fit.model)
         ]
+    # A learner that forgets, or hardly learns, can follow a moving θ. Only its belief is then seen to move.
+    follows = ("forgetting" in fit.free or not learnt) and _unsettled(part, fit.model)
+    if follows and (still := posterior.still):
+        other = _moving(part, still)
+        tries.append((other.log_posterior - still.log_posterior, part, other.model))
     for gain, track, model in sorted(tries, key=lambda tried: -tried[0]):
         if gain > limit and model.learner.between and _wanders(track, model):
             return DRIFTING, None
         if gain > limit and not model.learner.between and (change := _change(track, model)):
             return moved(f"near {named('round', change.round)}"), change
-    return DRIFTING if "forgetting" in fit.free and _unsettled(part, fit.model) else moved(""), None
+    return DRIFTING if follows and "forgetting" in fit.free else moved(""), None
+
+
+def _moving(track: Track, fit: Fitted) -> Fitted:
+    return vary(track, fit, Variant(_drifting(track, fit.model), ("drift",)))
 
 
 def _drifting(track: Track, model: Model) -> list[Model]:
@@ -190,10 +193,7 @@ def _wanders(track: Track, model: Model) -> bool:
 
 
 def _unsettled(track: Track, model: Model) -> bool:
-    """Whether the learner's belief keeps turning late in its sessions.
-
-    A learner that forgets can follow a moving θ, and the choices then show only its belief move.
-    """
+    """Whether the learner's belief keeps turning late in its sessions."""
     lengths = np.bincount(track.rounds.session)
     long = lengths >= thresholds.LEAST_ROUNDS * track.d
     marks = (np.cumsum(lengths) - lengths)[long, None] + np.outer(lengths[long] - 1, LATE).astype(np.int64)

@@ -8,7 +8,9 @@ import numpy as np
 from scipy.special import chdtrc, softmax
 
 from ilb.errors import NotApplicable
+from ilb.inverse.auto.thresholds import LEAST_ROUNDS
 from ilb.inverse.decisions import Decisions
+from ilb.inverse.halves import falls
 from ilb.inverse.smooth.models import SmoothFit, fit_accounts, log_evidence
 from ilb.inverse.types import BestReward, Check, Estimate
 from ilb.numerics.arrays import Floats, Ints
@@ -21,6 +23,7 @@ SHOWN = 3.0
 EVEN_LEVEL = 1e-3
 # Draws from the posterior, for the intervals. Each end of one then errs by about half a point of coverage.
 DRAWS = 2000
+SIGNAL = Check("signal", True, "The moves favour some arms over others.")
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,20 @@ class Smooth:
         if log_evidence(models) - log_evidence(accounts.blind) < SHOWN:
             return _refusal("the moves from arm to arm fit as well if all arms pay alike")
         learns = log_evidence(accounts.learner) - log_evidence(accounts.standing) >= SHOWN
-        weights = softmax([model.log_evidence for model in models])
+        weights, scores = _averaged(models)
+        draws, checks = _draws(models, weights, rng), (SIGNAL, _learning(learns), *_movement(log, rng))
+        if failed := next((check for check in checks if check.name == "movement" and not check.passed), None):
+            return Estimate(None, "not_identifiable", failed.message, checks=checks)
+        ranks = np.argsort(np.argsort(-draws, axis=1), axis=1) + 1.0
         return Estimate(
-            scores=weights @ np.array([model.mean for model in models]),
+            scores=scores,
             reason="no line is assumed, so there is a score for each arm in place of θ",
             learner="one that explores where it is unsure" if learns else "a standing preference",
-            rank_intervals=_rank_intervals(models, weights, rng),
-            checks=(Check("signal", True, "The moves favour some arms over others."), _learning(learns)),
+            rank_intervals=np.quantile(ranks, (0.05, 0.95), axis=0, method="inverted_cdf").T.astype(float),
+            checks=checks,
             diagnostics={
-                "length_scale": weights @ [model.length_scale for model in models],
-                "uniform_share": weights @ [model.random_share for model in models],
+                "length_scale": float(weights @ [model.length_scale for model in models]),
+                "uniform_share": float(weights @ [model.random_share for model in models]),
             },
         )
 
@@ -76,12 +83,33 @@ def _learning(shown: bool) -> Check:
     return Check("learning", False, "No learning is shown, so the ranking may be one of popularity.")
 
 
-def _rank_intervals(models: list[SmoothFit], weights: Floats, rng: np.random.Generator) -> Floats:
-    draws = np.vstack(
+def _movement(log: Decisions, rng: np.random.Generator) -> list[Check]:
+    """Not run on several sessions, as each begins by exploring again."""
+
+    def early(step: Floats) -> tuple[float, float]:
+        accounts = fit_accounts(log.prefix(log.rounds // 2), rng)
+        weights, scores = _averaged(models := accounts.learner + accounts.standing)
+        spread = float(scores.std())
+        return float(step @ scores) / spread, float(np.std(_draws(models, weights, rng) @ step)) / spread
+
+    if log.sessions > 1 or log.rounds < LEAST_ROUNDS:
+        return []
+    if not falls(log, early):
+        return [Check("movement", True, "The last pulls keep to the ranking that the first half shows.")]
+    found = "Preferences change in the second half, or the items on offer do."
+    return [Check("movement", False, f"{found} Split the log there, or by user if it mixes several.")]
+
+
+def _averaged(models: list[SmoothFit]) -> tuple[Floats, Floats]:
+    """Each model's weight, and the arms' mean scores."""
+    weights = softmax([model.log_evidence for model in models])
+    return weights, weights @ np.array([model.mean for model in models])
+
+
+def _draws(models: list[SmoothFit], weights: Floats, rng: np.random.Generator) -> Floats:
+    return np.vstack(
         [
             model.mean + rng.standard_normal((count, model.root.shape[1])) @ model.root.T
             for model, count in zip(models, rng.multinomial(DRAWS, weights), strict=True)
         ]
     )
-    ranks = np.argsort(np.argsort(-draws, axis=1), axis=1) + 1.0
-    return np.quantile(ranks, (0.05, 0.95), axis=0, method="inverted_cdf").T.astype(float)

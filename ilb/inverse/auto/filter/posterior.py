@@ -1,7 +1,7 @@
 """What the filter makes of a log under one kind of learner: θ, its covariance, and how well it predicts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from ilb.inverse.auto import intervals
 from ilb.inverse.auto.filter import baselines
 from ilb.inverse.auto.filter.model import Pass, Track
 from ilb.inverse.auto.filter.settings import Fitted
-from ilb.inverse.auto.fit import Fit, Kind
+from ilb.inverse.auto.fit import ADD_INTERCEPT, Fit, Kind
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.thresholds import GREEDY_JITTER, TEMPER
 from ilb.inverse.decisions import Decisions
@@ -40,13 +40,17 @@ class Posterior:
     fixed: bool = False
     # Whether it was seen to learn, if that was tested.
     learning: bool | None = None
-    # The plain index learner, if the search tried one on this part of a log of fixed arms.
+    # The plain index learner and the standing preference, if the search tried them on this part of a log.
     index: Fitted | None = None
+    still: Fitted | None = None
     # Whether it serves a quick test, and whether `whole` leaves out most of the log's rounds or rivals.
     quick: bool = False
     subsampled: bool = False
     # On fixed arms, `part` with the further columns of `curvature.products`.
     curved: Track | None = None
+
+    def as_standing(self, still: Fitted) -> "Posterior":
+        return replace(self, kind=Kind.STANDING, fit=still, rivals=(), learning=False, still=None)
 
     @cached_property
     def marks(self) -> Ints:
@@ -135,6 +139,16 @@ class Posterior:
         formed = held.any(axis=1)
         return Beliefs(np.cumsum(self.whole.rounds.counts)[self.marks][formed], intervals.unit(held[formed]))
 
+    @property
+    def caveat(self) -> str:
+        """Why a known reward sets no scale, if so."""
+        if self.kind is Kind.STANDING:
+            return "a preference has no scale"
+        # On a sample of the log, a constant also stands in for a large ridge.
+        if self.whole.d in self.fit.model.used and not self.subsampled:
+            return f"the learner fitted a baseline that the features lack. {ADD_INTERCEPT}"
+        return ""
+
     def as_fit(self, frame: Frame) -> Fit:
         """In the terms of a frame of fixed arms."""
         learner = self.fit.model.learner
@@ -149,5 +163,5 @@ class Posterior:
             noise=learner.noise,
             unit=1 / getattr(learner, setting) if steady else None,
             unit_meaning=meaning,
-            caveat="a preference has no scale" if self.kind is Kind.STANDING else "",
+            caveat=self.caveat,
         )

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ilb.errors import NotApplicable
-from ilb.inverse.auto.fit import DROPPED, Fit, Kind, Uninformative, default_noise
+from ilb.inverse.auto.fit import DROPPED, Fit, Kind, Uninformative, default_noise, moved
 from ilb.inverse.auto.frame import Frame
 from ilb.inverse.auto.maximum import soft_maximum
 from ilb.inverse.auto.specialists.phases import Phase, Schedule, read_phases
 from ilb.inverse.auto.specialists.truncation import sweep
+from ilb.inverse.auto.thresholds import HOLDOUT_ERRORS, LEAST_EXPLAINED, MIN_EFFECT
 from ilb.inverse.knowledge import Knowledge
 from ilb.inverse.types import Check
 from ilb.numerics.arrays import Bools, Floats
@@ -61,8 +62,7 @@ def fit_elimination(frame: Frame, knowledge: Knowledge, shuffled: bool) -> Fit:
     if not any(cut.dropped.any() for cut in cuts) and _newcomers(cuts) < 2 * frame.rank:
         raise Uninformative(
             "The log is too short: its pulls are spread as in the first phases of an elimination learner,"
-            " and no arm can be seen to have been dropped yet.",
-            Kind.PHASED,
+            " and no arm can be seen to have been dropped yet."
         )
     unit, error = _unit(frame, cuts[-1].phase, knowledge)
     excess = max(phase.excess for phase in schedule.complete)
@@ -71,7 +71,8 @@ def fit_elimination(frame: Frame, knowledge: Knowledge, shuffled: bool) -> Fit:
 
     def fit_at(noise: float | None) -> Fit:
         fit = _brackets(frame, cuts) if frame.independent else _with_ridge(frame, cuts, noise)
-        fit = replace(fit, diagnostics={"phases": len(schedule.complete)}, checks=(balanced, DROPPED))
+        checks = (balanced, DROPPED, *([] if frame.independent else _movement(frame, cuts, fit)))
+        fit = replace(fit, diagnostics={"phases": len(schedule.complete)}, checks=checks)
         if not frame.independent and np.count_nonzero(cuts[0].kept) < frame.rank:
             # Every dropped arm is only "far behind", so the distances would come from the prior.
             return replace(fit, caveat=FEW_SURVIVORS, checks=(*fit.checks, SURVIVORS))
@@ -98,6 +99,22 @@ def _cuts(schedule: Schedule) -> list[Cut]:
         gone |= dropped
         cuts.append(Cut(phases[i - 1], shrink ** steps[i - 1 :].sum(), phase.counts > 0, dropped))
     return cuts
+
+
+def _movement(frame: Frame, cuts: list[Cut], fit: Fit) -> list[Check]:
+    """Under one θ, later cuts only sharpen what the earlier ones showed. One cut alone tests nothing."""
+    telling = [k for k, cut in enumerate(cuts) if cut.dropped.any()]
+    if len(telling) < 2 or fit.explained < LEAST_EXPLAINED:
+        return []
+    # A θ that puts every arm on its right side needs no second fit.
+    for last in telling[:-1] if fit.explained < 1 else ():
+        early = _polytope(frame, cuts[: last + 1], None, 0.0)[0]
+        alike = np.corrcoef(frame.points @ early.scores, frame.points @ fit.scores)[0, 1]
+        limit = max(HOLDOUT_ERRORS * early.vagueness(frame.points), 2 * MIN_EFFECT)
+        # A fit to a few noisy cuts can go astray, and then explains less than the whole does.
+        if early.explained > fit.explained and 2 - 2 * alike > limit**2:
+            return [moved("between the phases")]
+    return [moved("")]
 
 
 def _telling(frame: Frame, phase: Phase, schedule: Schedule) -> bool:

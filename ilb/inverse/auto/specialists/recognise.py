@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -47,10 +48,7 @@ def linear_index(frame: Frame, hints: Knowledge) -> Fit:
 
 def index_per_arm(frame: Frame, hints: Knowledge) -> Fit:
     """Its mark: it tries every arm first, without a repeat or with each choice depending on the last."""
-    size = frame.size
-    by_chance = math.exp(math.lgamma(size + 1) - size * math.log(size))
-    deliberate = len(np.unique(frame.pulled[:size])) == size and by_chance < thresholds.SWEEP_LEVEL
-    if not (deliberate or _dependent(frame)):
+    if not (_tries_each_once(frame) or _dependent(frame)):
         raise NotApplicable("the arms do not each have an index of their own")
     return fit_ucb(frame, hints)
 
@@ -73,6 +71,12 @@ def randomised(frame: Frame, hints: Knowledge) -> Fit:
             return fit
         found, fit = other, fit_link(choices, other, information)
     return fit if frame.rank > MAX_RANK else fit_sampling(frame, fit, found.uniform)
+
+
+def _tries_each_once(frame: Frame) -> bool:
+    size = frame.size
+    by_chance = math.exp(math.lgamma(size + 1) - size * math.log(size))
+    return len(np.unique(frame.pulled[:size])) == size and by_chance < thresholds.SWEEP_LEVEL
 
 
 def _dependent(frame: Frame) -> bool:
@@ -111,6 +115,15 @@ def recognise(frame: Frame, hints: Knowledge, specialists: Sequence[Specialist] 
                 return fit
             reasons.append(f"{fit.name} explains only {max(fit.explained, 0) * usable:.0%} of the pulls")
     raise NotApplicable("; ".join(dict.fromkeys(reasons)))
+
+
+def lookalike(frame: Frame, hints: Knowledge, doubted: Fit) -> Fit | None:
+    """On few arms, an index for each arm bears a linear index's mark too. It is taken if it explains more."""
+    if doubted.learner is Kind.LINEAR_INDEX and _tries_each_once(frame):
+        with suppress(NotApplicable):
+            fit = recognise(frame, hints, (index_per_arm,))
+            return fit if fit.explained > doubted.explained else None
+    return None
 
 
 def estimate(

@@ -27,9 +27,7 @@ def fit_round_robin(frame: Frame, knowledge: Knowledge) -> Fit:
     pulls, due, error, alive = turns
     schedule = _equal_counts(frame, due)
     if alive.all():
-        raise Uninformative(
-            "The log is too short: the arms take turns, and none has been dropped yet.", learner
-        )
+        raise Uninformative("The log is too short: the arms take turns, and none has been dropped yet.")
     gaps = 2 * WIDTHS["ucb1"](due, frame.log.d) / np.sqrt(pulls)
     variances = (gaps * error / pulls) ** 2 / 4
     # A survivor's gap is anywhere below two widths, unless it is the best arm.
