@@ -53,7 +53,7 @@ def test_a_long_table_gives_theta_however_it_is_saved(offers, tmp_path):
 def test_a_taste_that_changes_is_refused_near_its_round(offers):
     chosen = linucb(offers, lambda t: THETA if t < 400 else -3 * THETA, np.random.default_rng(1))
     answer = ilb.estimate(long_table(offers, chosen))
-    assert answer.verdict == "not_identifiable" and answer.best_fit is not None
+    assert answer.verdict == "not_identifiable" and answer.best_fit is None and answer.change is not None
     assert 350 <= int(answer.reason.partition("near round ")[2].partition(",")[0]) <= 650
 
 

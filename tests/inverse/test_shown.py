@@ -144,7 +144,9 @@ def test_a_change_of_taste_comes_with_theta_on_either_side():
     offers = rng.normal(size=(1000, 4, 3))
     utilities = np.einsum("tkd,td->tk", offers, 2 * tastes.repeat(500, axis=0)) + rng.gumbel(size=(1000, 4))
     log = ilb.Decisions(offers.reshape(-1, 3), 4 * np.arange(1001), utilities.argmax(axis=1))
-    change = ilb.Auto()(log, None, {}).change
+    answer = ilb.Auto()(log, None, {})
+    assert answer.theta is None and answer.best_fit is None
+    change = answer.change
     assert 440 < change.round < 580
     assert direction_error(change.before, tastes[0]) < 0.2 > direction_error(change.after, tastes[1])
 

@@ -17,7 +17,7 @@ from ilb.errors import NotApplicable
 from ilb.inverse.auto import arrow, curvature, holdout, offers, standing, thresholds, validation
 from ilb.inverse.auto.agreement import CONFIRMED, confirmed, settle
 from ilb.inverse.auto.filter.columns import scales_of
-from ilb.inverse.auto.fit import Answer, Fit, Kind, Uninformative, always, passed, unidentifiable
+from ilb.inverse.auto.fit import Answer, Fit, Kind, Uninformative, always, failed, passed, unidentifiable
 from ilb.inverse.auto.fixed import quick_test, search, subsampled
 from ilb.inverse.auto.frame import Frame, frame_of
 from ilb.inverse.auto.scale import conclude
@@ -101,7 +101,8 @@ def _unfiltered(frame: Frame, fit: Fit, *checks: Check) -> Answer:
     """The specialist, under its own tests and these."""
     fit = arrow.marked(frame, replace(fit, checks=(*fit.checks, *checks)))
     if reason := refusal(fit.checks):
-        return always(replace(unidentifiable(reason), checks=fit.checks, best_fit=fit.direction(frame)))
+        closest = None if failed(fit.checks, "movement") else fit.direction(frame)
+        return always(replace(unidentifiable(reason), checks=fit.checks, best_fit=closest))
     if frame.ordered and not passed(fit.checks, "learning"):
         fit = replace(standing.on_fixed_arms(frame), checks=(validation.learning(False),))
     return partial(conclude, frame, fit)

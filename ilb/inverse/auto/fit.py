@@ -62,6 +62,10 @@ def passed(checks: Sequence[Check], name: str) -> bool:
     return any(check.name == name and check.passed for check in checks)
 
 
+def failed(checks: Sequence[Check], name: str) -> bool:
+    return any(check.name == name and not check.passed for check in checks)
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """Rewards in the learner's own unit: arm i scores `frame.points[i] @ scores`.

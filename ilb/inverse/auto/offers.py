@@ -15,7 +15,7 @@ from ilb.inverse.auto.filter.posterior import EXPLORATION, Posterior
 from ilb.inverse.auto.filter.search import FULL_STEPS
 from ilb.inverse.auto.filter.settings import climb
 from ilb.inverse.auto.filter.space import NO_CONTRAST, Space, space_of
-from ilb.inverse.auto.fit import Answer, Kind, Uninformative, always, unidentifiable
+from ilb.inverse.auto.fit import Answer, Kind, Uninformative, always, failed, unidentifiable
 from ilb.inverse.auto.frame import frame_of
 from ilb.inverse.auto.scale import conclude
 from ilb.inverse.auto.selection import BETWEEN, select
@@ -136,11 +136,12 @@ def too_little(log: Demonstration, error: Uninformative) -> Estimate:
 
 
 def refused(found: Validated) -> Estimate:
+    """If θ moves, the filter's is that of some stretch of the log, and no summary of it."""
     posterior, checks, _ = found
     closest = intervals.unit(posterior.whole.space.to_theta() @ posterior.found.mean)
     return replace(
         unidentifiable(refusal(checks)),
-        best_fit=closest,
+        best_fit=None if failed(checks, "movement") else closest,
         change=found.change,
         checks=checks,
         diagnostics=posterior.figures,
@@ -150,13 +151,15 @@ def refused(found: Validated) -> Estimate:
 def _standing(found: Validated, evidence: float) -> Estimate:
     """People differ, and have reasons of their own, yet the features say what they prefer on average."""
     posterior = found.posterior
-    decisive = ("signal", "movement", "residuals") if posterior.fixed else ("signal",)
-    if refusal(checks := tuple(check for check in found.checks if check.name in decisive)):
-        return refused(found._replace(checks=checks))
+    decisive = ["signal", *(["movement", "residuals"] if posterior.fixed else [])]
+    decisive += ["movement"] if found.change and posterior.log.sessions == 1 else []
+    if reason := refusal([check for check in found.checks if check.name in decisive]):
+        return replace(refused(found), reason=reason)
     log, space = posterior.log, posterior.whole.space
     mean, covariance = posterior.found.mean, posterior.covariance()
-    # The logit's errors allow for sessions that differ, whatever the way in which they do.
-    if evidence > posterior.fit.log_posterior or (log.sessions > 1 and log.probabilities is None):
+    # The logit weighs all rounds alike, and its errors allow for sessions that differ in any way.
+    mixed = failed(found.checks, "movement") or (log.sessions > 1 and log.probabilities is None)
+    if mixed or evidence > posterior.fit.log_posterior:
         fit = fit_logit(log, space)
         mean = fit.mean
         covariance = (
