@@ -24,7 +24,8 @@ def test_the_guide_ranks_a_simulated_hill(tmp_path, monkeypatch, capsys):
     found, truth = json.loads(capsys.readouterr().out), json.loads(Path("hill/truth.json").read_text())
     arms = pd.DataFrame(found["arms"])
     assert (found["verdict"], found["theta"]) == ("ranking_only", None)
-    assert {check["name"]: check["passed"] for check in found["checks"]} == {"signal": True, "learning": True}
+    checks = {check["name"]: check["passed"] for check in found["checks"]}
+    assert checks == {"signal": True, "learning": True, "movement": True}
     assert spearmanr(arms["score"], truth["rewards"]).statistic > 0.9
     assert arms["rank"].between(arms["rank_low"], arms["rank_high"]).mean() > 0.9
     page = Path("hill.html").read_text("utf-8")
