@@ -57,7 +57,7 @@ def _create(database: Database, file: Path) -> None:
     assert database.artifacts is not None
     with TemporaryDirectory() as folder:
         draft = Path(folder) / "mlflow.db"
-        # MLflow makes one by running every migration, which is a third of a small run's time.
+        # MLflow makes one by running every migration, which would slow each small run.
         draft.write_bytes(cached_arrays("mlflow", VERSION, _empty_database)["bytes"].tobytes())
         with closing(sqlite3.connect(draft)) as connection, connection:
             default = (database.artifacts / "0").as_uri()
